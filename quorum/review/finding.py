@@ -80,6 +80,25 @@ class FoldedClaim(Record):
     summary: str
 
 
+class Edit(Record):
+    """New lines in place of the whole lines `line` to `end_line` of a file of the head."""
+
+    file: str
+    line: int = Field(ge=1)
+    end_line: int = Field(ge=1)
+    replacement: str
+    """The exact new lines, each with the file's own line ending. Empty to delete the old ones."""
+
+
+class Patch(Record):
+    """A change with which the panel withdraws a finding. No test was run on it."""
+
+    edits: tuple[Edit, ...]
+    """In the order of file and line. No two share a line."""
+    diff: str
+    """The same edits, for `git apply`."""
+
+
 class Finding(Record):
     """A claimed flaw at a place in the change, with what the panel made of it."""
 
@@ -116,6 +135,9 @@ class Finding(Record):
     votes: tuple[Vote, ...] = ()
     dismissal: Dismissal | None = None
     folded: tuple[FoldedClaim, ...] = ()
+    patch: Patch | None = None
+    no_patch: str | None = None
+    """Why no patch is offered, as a sentence. Null when there is one, or none was asked for."""
 
     @property
     def place(self) -> tuple[str, int]:
