@@ -3,7 +3,7 @@
 from quorum.config.load import load_config
 from quorum.config.model import Config
 from quorum.errors import ChangeTooLargeError, ConfigError, GitError, QuorumError, UsageError
-from quorum.library import (
+from quorum.library.functions import (
     areview_diff,
     areview_range,
     areview_staged,

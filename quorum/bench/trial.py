@@ -16,7 +16,7 @@ from quorum.change.selection import select
 from quorum.config.model import Config
 from quorum.errors import UsageError
 from quorum.evidence.scanner.scan import scan
-from quorum.library import review_change
+from quorum.library.reviewer import decide_change
 from quorum.providers.endpoint import Endpoint
 from quorum.providers.identity import declared_identity, provider_identity
 from quorum.providers.interface import Store
@@ -112,7 +112,7 @@ def scanner_leads(change: Change, exclude: Sequence[str] = ()) -> list[Location]
 def review(task: Task, config: Config) -> Review:
     """No answer cache: a repeated request must be a new roll of the dice, and be paid for."""
     started = time.monotonic()
-    result = asyncio.run(review_change(task.change, config, Options()))
+    result = asyncio.run(decide_change(task.change, config, Options())).result
     return Review(result, time.monotonic() - started)
 
 

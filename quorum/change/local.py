@@ -22,7 +22,7 @@ from quorum.change.tree import GitTree
 from quorum.errors import UsageError
 
 
-class _PartialClone(Repository):
+class PartialClone(Repository):
     """Fetches what it lacks in batches, where git would fetch each blob as it is asked for."""
 
     def sizes(self, blobs: Collection[str]) -> dict[str, int]:
@@ -79,7 +79,7 @@ def read_staged(path: Path, exclude: Sequence[str] = ()) -> Change:
 
 def _read(repository: Repository, before: str, after: str | None, exclude: Sequence[str]) -> Change:
     if repository.is_partial:
-        repository = _PartialClone(repository.git, repository.directory)
+        repository = PartialClone(repository.git, repository.directory)
     return replace(compare(repository, before, after, exclude), commits=_Commits(repository))
 
 

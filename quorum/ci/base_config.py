@@ -88,6 +88,7 @@ class ConfigLoader:
             profiles=options.profiles,
             fail_on=options.fail_on,
             min_severity=options.min_severity,
+            fixes=options.fixes,
             purpose="scan" if options.no_model else "review",
             trust=self._trust(),
         )

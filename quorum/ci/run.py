@@ -28,7 +28,7 @@ from quorum.ci.workspace import find_workspace, path_of
 from quorum.config.model import Config
 from quorum.errors import ChangeTooLargeError, QuorumError, UsageError, as_quorum_error
 from quorum.evidence.scanner.sarif import read_leads
-from quorum.library import decide_change
+from quorum.library.reviewer import decide_change
 from quorum.review.decide import Decision
 from quorum.review.options import Options
 from quorum.review.result import Overruling, Result
@@ -109,6 +109,7 @@ class Run:
             config_commit=trusted.commit,
             repository=self.forge.repository or path_of(origin),
             pull_request=job.number,
+            transcript_dir=self._options.transcript_dir,
         )
         try:
             if self._may_merge_failed_entries(commits.job):

@@ -43,9 +43,11 @@ class GateOptions:
     profiles: tuple[str, ...] = ()
     fail_on: FailOn | None = None
     min_severity: Severity | None = None
+    fixes: bool = False
     allow_incomplete: bool = False
     no_model: bool = False
     cache_dir: Path | None = None
+    transcript_dir: Path | None = None
     leads: tuple[Path, ...] = ()
 
 

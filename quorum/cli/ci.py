@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from quorum.cli.options import Shared, shared_options
-from quorum.errors import QuorumError
+from quorum.errors import QuorumError, UsageError
 
 
 @click.command("ci")
@@ -28,7 +28,7 @@ def command(
     from quorum.ci.runners.interface import Log
     from quorum.ci.settings import GateOptions, read_inputs
     from quorum.ci.workspace import find_workspace
-    from quorum.cli.output import emit, say
+    from quorum.cli.output import emit, planted_link, say
     from quorum.cli.progress import show_progress
 
     shared = Shared(**rest)
@@ -39,9 +39,11 @@ def command(
         profiles=shared.profiles,
         fail_on=shared.fail_on,
         min_severity=shared.min_severity,
+        fixes=shared.fixes,
         allow_incomplete=shared.allow_incomplete,
         no_model=shared.no_model,
         cache_dir=shared.cache_dir,
+        transcript_dir=shared.transcript,
         leads=shared.leads,
     )
     if ca_file := read_inputs(os.environ)[0].ca_file:
@@ -55,11 +57,15 @@ def command(
         click.echo(describe_config(read_config(options, os.environ, Path.cwd(), log)).rstrip())
         return
 
+    def checkout() -> Path | None:
+        return find_workspace(os.environ, Path.cwd()).untrusted
+
+    if shared.transcript and (link := planted_link(shared.transcript, checkout())):
+        raise UsageError(f"--transcript: {link} is a symlink in the checkout. Name another path.")
     outcome = run_gate(options, os.environ, Path.cwd(), log)
     if outcome.result:
-        checkout = find_workspace(os.environ, Path.cwd()).untrusted
         try:
-            emit(outcome.result, shared.format or "text", shared.outputs, checkout)
+            emit(outcome.result, shared.format or "text", shared.outputs, checkout())
         except QuorumError as error:
             # The verdict is already posted, and the job must agree with it.
             say(f"warning: {error}")

@@ -1,20 +1,20 @@
-"""The options that `quorum` and `quorum ci` share."""
+"""The options that several commands share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from quorum.severity import SEVERITIES, Severity
 
 if TYPE_CHECKING:
-    from quorum.config.model import FailOn
+    from quorum.config.model import Config, FailOn
 
 Command = TypeVar("Command", bound=Callable[..., object])
 
-FORMATS = ("json", "text", "markdown", "sarif", "gitlab", "sast")
+FORMATS = ("json", "text", "markdown", "sarif", "gitlab", "sast", "patch")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +24,12 @@ class Shared:
     profiles: tuple[str, ...]
     fail_on: "FailOn | None"
     min_severity: Severity | None
+    fixes: bool
     allow_incomplete: bool
     print_config: bool
     no_model: bool
     cache_dir: Path | None
+    transcript: Path | None
     leads: tuple[Path, ...]
     format: str | None
     outputs: tuple[tuple[str, Path], ...]
@@ -55,28 +57,48 @@ format_option = click.option(
     "--format", type=click.Choice(FORMATS), help="What to print on stdout."
 )
 
+profile_option = click.option(
+    "-p", "--profile", "profiles", multiple=True, metavar="ID", help="A profile to run."
+)
+
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(["high", "medium", "low", "none"]),
+    help="The panel confidence that blocks. Default: high.",
+)
+
+min_severity_option = click.option(
+    "--min-severity",
+    type=click.Choice(SEVERITIES),
+    help="The lowest severity that blocks. Default: medium for security, else low.",
+)
+
+fixes_option = click.option(
+    "--fixes", is_flag=True, help="Propose a verified patch for what blocks."
+)
+
+cache_dir_option = click.option(
+    "--cache-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Keep answers here, so that nothing is paid for twice.",
+)
+
+transcript_option = click.option(
+    "--transcript",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Keep each conversation with a model here, as text.",
+)
+
 _SHARED = (
-    click.option(
-        "-p", "--profile", "profiles", multiple=True, metavar="ID", help="A profile to run."
-    ),
-    click.option(
-        "--fail-on",
-        type=click.Choice(["high", "medium", "low", "none"]),
-        help="The panel confidence that blocks. Default: high.",
-    ),
-    click.option(
-        "--min-severity",
-        type=click.Choice(SEVERITIES),
-        help="The lowest severity that blocks. Default: medium for security, else low.",
-    ),
+    profile_option,
+    fail_on_option,
+    min_severity_option,
+    fixes_option,
     click.option("--allow-incomplete", is_flag=True, help="Accept votes lost to an outage."),
     click.option("--print-config", is_flag=True, help="Show what would run, without secrets."),
     click.option("--no-model", is_flag=True, help="Run the scanner alone, offline. Exits 4."),
-    click.option(
-        "--cache-dir",
-        type=click.Path(file_okay=False, path_type=Path),
-        help="Keep answers here, so that nothing is paid for twice.",
-    ),
+    cache_dir_option,
+    transcript_option,
     click.option(
         "--leads",
         multiple=True,
@@ -92,3 +114,14 @@ def shared_options(command: Command) -> Command:
     for option in reversed(_SHARED):
         command = option(command)
     return command
+
+
+def load_and_warn(path: str | None, **flags: Any) -> "Config":
+    """`load_config`, with its warnings on stderr."""
+    from quorum.cli.output import say
+    from quorum.config.load import load_config
+
+    config = load_config(path, **flags)
+    for warning in config.warnings:
+        say(f"warning: {warning}")
+    return config

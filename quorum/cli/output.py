@@ -66,6 +66,11 @@ def print_report(result: "Result", format_name: str) -> None:
         data = _terminal_view(result).encode(sys.stdout.encoding, errors="replace")
     else:
         data = render(result, format_name).encode()
+    print_bytes(data)
+
+
+def print_bytes(data: bytes) -> None:
+    """A reader that has gone away, as `head` does, is no error."""
     try:
         click.echo(data, nl=False)
     except OSError as error:
@@ -85,17 +90,21 @@ def _terminal_view(result: "Result") -> str:
     return captured.get()
 
 
-def _save(report: str, path: Path, checkout: Path | None) -> None:
-    def is_planted(step: Path) -> bool:
-        """Whether it is a link that a pull request's author may have put there."""
-        if checkout is None or not step.is_symlink():
-            return False
-        return Path(os.path.realpath(step.parent)).is_relative_to(checkout)
+def planted_link(path: Path, checkout: Path | None) -> Path | None:
+    """A step of `path` that is a link which a pull request's author may have put there."""
+    if checkout is None:
+        return None
+    for step in (path, *path.parents):
+        if step.is_symlink() and Path(os.path.realpath(step.parent)).is_relative_to(checkout):
+            return step
+    return None
 
-    if link := next(filter(is_planted, path.parents), None):
+
+def _save(report: str, path: Path, checkout: Path | None) -> None:
+    if link := planted_link(path.parent, checkout):
         raise OSError(errno.ELOOP, f"{link} is a symlink in the checkout")
     path.parent.mkdir(parents=True, exist_ok=True)
-    if is_planted(path) or (path.is_symlink() and not path.is_absolute()):
+    if planted_link(path, checkout) or (path.is_symlink() and not path.is_absolute()):
         path.unlink()
     path.write_bytes(report.encode())
 

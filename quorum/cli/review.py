@@ -5,7 +5,7 @@ from typing import Any, BinaryIO
 
 import click
 
-from quorum.cli.options import Shared, config_option, shared_options
+from quorum.cli.options import Shared, config_option, load_and_warn, shared_options
 
 
 @click.command("review")
@@ -39,19 +39,16 @@ def command(
     from quorum.change.diff import MAX_DIFF_BYTES
     from quorum.cli.output import emit, say
     from quorum.cli.progress import show_progress
-    from quorum.config.load import load_config
-    from quorum.library import Extras, review_diff, review_range, review_staged
+    from quorum.library.functions import Extras, review_diff, review_range, review_staged
 
-    purpose: Any = "scan" if shared.no_model else "review"
-    settings = load_config(
+    settings = load_and_warn(
         config,
         profiles=shared.profiles,
         fail_on=shared.fail_on,
         min_severity=shared.min_severity,
-        purpose=purpose,
+        fixes=shared.fixes,
+        purpose="scan" if shared.no_model else "review",
     )
-    for warning in settings.warnings:
-        say(f"warning: {warning}")
     if shared.print_config:
         from quorum.config.show import describe_config
 
@@ -64,6 +61,7 @@ def command(
             cache_dir=shared.cache_dir,
             leads=shared.leads,
             on_progress=on_progress,
+            transcript_dir=shared.transcript,
         )
         if base is not None:
             result = review_range(".", base, head or "HEAD", settings, **extras)

@@ -14,3 +14,4 @@ class Flags:
     profiles: Sequence[str]
     fail_on: FailOn | None
     min_severity: Severity | None
+    fixes: bool = False

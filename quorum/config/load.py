@@ -62,6 +62,7 @@ def load_config(
     profiles: Sequence[str] = (),
     fail_on: FailOn | None = None,
     min_severity: Severity | None = None,
+    fixes: bool = False,
     purpose: Purpose = "review",
     trust: Trust | None = None,
 ) -> Config:
@@ -79,7 +80,7 @@ def load_config(
     typos = typo_warning(env, {p.api_key_env for p in (file.settings.providers or {}).values()})
     resolution = _Resolution(file, sources, env, purpose, trust, problems)
     try:
-        config = resolution.run(Flags(profiles, fail_on, min_severity))
+        config = resolution.run(Flags(profiles, fail_on, min_severity, fixes))
     except ConfigError as error:
         # A misspelt variable is the likeliest reason for a missing setting.
         raise ConfigError(*error.problems, *([f"warning: {typos}"] if typos else [])) from None
@@ -119,6 +120,7 @@ class _Resolution:
             providers={},
             profiles=() if self.purpose == "serve" else chosen,
             fail_on=fail_on or settings.fail_on,
+            fixes=flags.fixes or settings.fixes,
             exclude=excluded_patterns(settings, problems),
             ignore=ignore_rules(settings, problems),
             paths=policy.bound(paths) if policy else paths,
@@ -173,7 +175,7 @@ class _Resolution:
     def _role_variables(self, roster: Roster) -> tuple[RoleVariables | None, RoleVariables | None]:
         policy, env, problems = self.sources.policy, self.env, self.problems
         research, voter = read_role(env, "research"), read_role(env, "voter")
-        if not (policy and policy.fixes("providers")):
+        if not (policy and policy.is_fixed("providers")):
             return research, voter
         require_providers(policy, problems)
         check_command(policy, roster, env, problems)

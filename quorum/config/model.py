@@ -158,6 +158,7 @@ class Config:
     """Those that this run uses. Empty when the scanner runs alone."""
     profiles: tuple[Profile, ...]
     fail_on: FailOn = "high"
+    fixes: bool = False
     exclude: tuple[str, ...] = ()
     ignore: tuple[IgnoreRule, ...] = ()
     paths: tuple[PathRule, ...] = ()

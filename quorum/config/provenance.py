@@ -12,7 +12,7 @@ from quorum.config.profiles import SECURITY
 from quorum.config.settings import Section, Settings, text_of
 from quorum.config.variables import name_in_use
 
-_SINGLE = ("fail_on", "min_severity", "dismissals")
+_SINGLE = ("fail_on", "min_severity", "fixes", "dismissals")
 _LISTS = ("exclude", "ignore", "paths")
 
 
@@ -50,6 +50,7 @@ def set_by_flags(flags: Flags) -> dict[str, str]:
         "profiles": flags.profiles and "--profile",
         "failOn": flags.fail_on and "--fail-on",
         "minSeverity": flags.min_severity and "--min-severity",
+        "fixes": flags.fixes and "--fixes",
     }
     return {key: str(flag) for key, flag in given.items() if flag}
 

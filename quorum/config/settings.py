@@ -368,6 +368,9 @@ class Settings(Section):
     min_severity: Severity | None = _optional(
         "The lowest severity that blocks. Default: medium for security, low for other profiles."
     )
+    fixes: bool = Field(
+        default=False, description="Propose a patch for each blocking finding, and verify it."
+    )
     exclude: list[Text] | None = _optional("gitignore-style patterns of files to leave out.")
     ignore: list[IgnoreSettings] | None = _optional("Findings that the team has accepted.")
     paths: list[PathSettings] | None = _optional(
@@ -381,7 +384,7 @@ class Settings(Section):
     modes: dict[Annotated[str, Field(pattern=TICKER)], ModeSettings] | None = _optional(
         "The panels that `quorum serve` offers, by ticker, such as QRUM:STAN."
     )
-    open: list[Literal[Guarded, "limits", "modes"]] | None = _optional(
+    open: list[Literal[Guarded, "fixes", "limits", "modes"]] | None = _optional(
         "In an organisation's policy: what repositories may change."
     )
     repository_guidelines: bool = Field(

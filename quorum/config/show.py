@@ -34,6 +34,7 @@ def describe_config(config: Config) -> str:
         "providers": {name: _provider(provider) for name, provider in config.providers.items()},
         "profiles": {profile.id: _profile(profile) for profile in config.profiles},
         "failOn": config.fail_on,
+        "fixes": config.fixes,
         "exclude": list(config.exclude),
         "ignore": [_set_only(_fields(rule)) for rule in config.ignore],
         "paths": [_path_rule(rule) for rule in config.paths],

@@ -64,7 +64,7 @@ def _read_config(
     label = (trust and trust.label) or name
     problems = Problems(f"{label}: ")
     # Before it runs: code in this process could undo every other rule.
-    if policy and policy.fixes("pythonConfig") and formats.is_code(Path(name)):
+    if policy and policy.is_fixed("pythonConfig") and formats.is_code(Path(name)):
         policy.refuse("a Python config", "pythonConfig", problems)
         problems.raise_any()
     file = read_config(name, trust, label, is_confined=is_confined)

@@ -4,7 +4,8 @@ import atexit
 import hashlib
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
 
@@ -54,6 +55,7 @@ class _Parser:
         self._answers: dict[tuple[str, bytes, str], Any] = {}
         self._trees: OrderedDict[tuple[str, str], SgNode] = OrderedDict()
         self._kept_chars = 0
+        self._users = 0
 
     def survey(self, text: str, language: str) -> Survey | None:
         """None beyond the limits."""
@@ -84,8 +86,20 @@ class _Parser:
                     self._kept_chars -= len(oldest)
             return self._trees[text, language]
 
-    def warm_up(self) -> None:
-        self._parsers.warm_up()
+    @contextmanager
+    def parsing(self) -> Iterator[None]:
+        """Starts a worker ahead of need. The last of the reviews that overlap releases it all."""
+        with self._lock:
+            self._users += 1
+        try:
+            self._parsers.warm_up()
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                is_last = not self._users
+            if is_last:
+                self.release()
 
     def release(self) -> None:
         """Forgets every text and ends the idle workers. The next call starts afresh."""
@@ -139,5 +153,5 @@ def _fits(text: str) -> bool:
 _parser = _Parser()
 survey, parse = _parser.survey, _parser.parse
 parsed_prose, lexed_prose = _parser.parsed_prose, _parser.lexed_prose
-warm_up, release = _parser.warm_up, _parser.release
-atexit.register(release)
+parsing = _parser.parsing
+atexit.register(_parser.release)

@@ -13,7 +13,7 @@ from quorum.providers.endpoint import (
     DEFAULT_TIMEOUT_SECONDS,
     Endpoint,
 )
-from quorum.providers.interface import Provider, ProviderError, Reply, Request, Usage
+from quorum.providers.interface import Exchange, Provider, ProviderError, Reply, Request, Usage
 from quorum.providers.patience import Health, Patience, Waits, now
 from quorum.providers.retries import Breaker, Retries
 from quorum.providers.size import request_size
@@ -40,6 +40,8 @@ class Call(Generic[T]):
     subject: Hashable
     """The same for requests whose content could make them fail together."""
     retry_cut_off: bool
+    exchanges: list[Exchange]
+    """Each attempt is added to it."""
     was_cut_off: bool = False
     rejected: int = 0
     """The replies so far that could not be used."""
@@ -48,20 +50,29 @@ class Call(Generic[T]):
     """Set if it ended without an answer."""
 
 
+def slots_for(endpoint: Endpoint | None) -> Slots:
+    return Slots(endpoint.concurrency if endpoint else DEFAULT_CONCURRENCY)
+
+
 class Client:
     """`endpoint` is None for a provider object, which checks the size of its own requests."""
 
     def __init__(
-        self, name: str, provider: Provider, endpoint: Endpoint | None, patience: Patience | None
+        self,
+        name: str,
+        provider: Provider,
+        endpoint: Endpoint | None,
+        patience: Patience | None,
+        slots: Slots,
     ) -> None:
         self.name = name
         self.model_id = endpoint.model if endpoint else type(provider).__name__
         self.price = endpoint.price if endpoint else None
-        self.concurrency = endpoint.concurrency if endpoint else DEFAULT_CONCURRENCY
+        self.concurrency = slots.most
         self.usage = Usage()
         self._provider = provider
         self._endpoint = endpoint
-        self._slots = Slots(self.concurrency)
+        self._slots = slots
         self._retries = endpoint.retries if endpoint else None
         self._has_fallback = bool(endpoint and endpoint.fallback)
         self._patience = patience
@@ -137,19 +148,22 @@ class Client:
             await asyncio.sleep(wait)
 
     async def _attempt(self, call: Call[T], retries: Retries) -> ProviderError | None:
+        exchange = Exchange(self.name, self._next_request(call))
+        call.exchanges.append(exchange)
         try:
-            reply = await self._exchange(call, retries)
+            reply = exchange.reply = await self._exchange(exchange.request, call, retries)
             value = call.read(reply)
         except ProviderError as error:
+            exchange.error = str(self._fit_to_show(error))
             call.rejected += error.kind == "invalid-response"
             return error
         call.accept(reply, value)
         return None
 
-    async def _exchange(self, call: Call[T], retries: Retries) -> Reply:
+    async def _exchange(self, request: Request, call: Call[T], retries: Retries) -> Reply:
         limit, crowded = self._slots.limit, self._slots.taken > 1
         try:
-            reply = await self._complete(self._next_request(call))
+            reply = await self._complete(request)
         except ProviderError as error:
             self._count(call, error.usage)
             self._health.failed(error)

@@ -67,6 +67,17 @@ class Reply:
     """The model that answered, where the provider chooses it."""
 
 
+@dataclass(slots=True)
+class Exchange:
+    """One attempt at a request, for a transcript. It is filled in when the attempt ends."""
+
+    provider: str
+    request: Request
+    reply: Reply | None = None
+    error: str | None = None
+    is_cached: bool = False
+
+
 ErrorKind = Literal[
     "http",
     "network",

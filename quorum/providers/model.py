@@ -9,11 +9,12 @@ from typing import Generic, TypeVar
 
 from quorum.providers.adapters.registry import open_adapter
 from quorum.providers.cache import AnswerCache
-from quorum.providers.client import Call, Client
+from quorum.providers.client import Call, Client, slots_for
 from quorum.providers.endpoint import Endpoint
 from quorum.providers.identity import declared_identity, provider_identity
 from quorum.providers.interface import (
     FALLBACK_CAUSES,
+    Exchange,
     FallbackCause,
     Origin,
     Provider,
@@ -24,6 +25,7 @@ from quorum.providers.interface import (
     Usage,
 )
 from quorum.providers.patience import Patience
+from quorum.providers.slots import Slots
 
 T = TypeVar("T")
 
@@ -56,6 +58,7 @@ class _Question(Generic[T]):
     is_sound: Callable[[T], bool]
     cause: FallbackCause | None
     """Why the first provider is not the one to answer."""
+    exchanges: list[Exchange]
     answer: Answer[T] | None = None
     errors: list[ProviderError] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
@@ -103,8 +106,10 @@ class Model:
         store: Store | None,
         patience: Patience | None = None,
         fallback: "Model | None" = None,
+        slots: Slots | None = None,
     ) -> None:
-        self._client = client = Client(name, provider, endpoint, patience)
+        client = Client(name, provider, endpoint, patience, slots or slots_for(endpoint))
+        self._client = client
         self.name = name
         self.protocol: str = endpoint.protocol if endpoint else "custom"
         self.model_id = client.model_id
@@ -152,15 +157,20 @@ class Model:
         is_sound: Callable[[T], bool] = lambda value: True,
         after: Origin | None = None,
         retry_cut_off: bool = False,
+        logs: Sequence[list[Exchange]] = (),
     ) -> list[Answer[T] | ProviderError]:
         """Asks requests that share a prefix.
 
         A value that is not sound is returned, and stays out of the answer cache. `after` gave the
         conversation's last answer: what a provider refused once is not sent to it again.
+        The exchanges of each request are added to its list in `logs`.
         """
         chain = self._chain_from(after)
         cause = after.cause if after else None
-        questions = [_Question(request, read, is_sound, cause) for request in requests]
+        questions = [
+            _Question(request, read, is_sound, cause, log)
+            for request, log in zip(requests, logs or [[] for _ in requests], strict=True)
+        ]
         for question in questions:
             self._recall(question, chain)
         # A finding's votes and their later rounds all open with the same evidence.
@@ -171,7 +181,8 @@ class Model:
             for question in asked:
                 self._announce(link, question.cause)
                 accept = partial(self._accept, question, link)
-                calls.append(Call(question.request, read, accept, caller, subject, retry_cut_off))
+                request, log = question.request, question.exchanges
+                calls.append(Call(request, read, accept, caller, subject, retry_cut_off, log))
             await link.client.send_siblings(calls)
             for question, call in zip(asked, calls, strict=True):
                 question.usage += call.usage
@@ -200,6 +211,8 @@ class Model:
             except ProviderError:
                 continue
             if question.is_sound(value):
+                exchange = Exchange(link.client.name, question.request, reply, is_cached=True)
+                question.exchanges.append(exchange)
                 question.usage = Usage(reused=1)
                 link.client.usage += question.usage
                 self._settle(question, value, link.origin(reply, cause))
@@ -224,29 +237,53 @@ class Model:
             )
 
 
+class Connections:
+    """Open providers. The models that are made from them share each provider's concurrency."""
+
+    def __init__(
+        self, providers: Mapping[str, Provider], endpoints: Mapping[str, Endpoint]
+    ) -> None:
+        self._providers = providers
+        self._endpoints = endpoints
+        self._slots = {name: slots_for(endpoints.get(name)) for name in providers}
+
+    def models(
+        self, store: Store | None = None, patience: Patience | None = None
+    ) -> dict[str, Model]:
+        """Without `patience`, a failure gets a few quick retries, and no fallback is asked."""
+
+        @cache
+        def model(name: str) -> Model:
+            provider, endpoint = self._providers[name], self._endpoints.get(name)
+            spare = endpoint.fallback if endpoint and patience else None
+            fallback = model(spare) if spare else None
+            return Model(name, provider, endpoint, store, patience, fallback, self._slots[name])
+
+        return {name: model(name) for name in self._providers}
+
+
+@asynccontextmanager
+async def open_connections(
+    providers: Mapping[str, Endpoint | Provider],
+) -> AsyncIterator[Connections]:
+    """Nothing connects or starts until a request is sent."""
+    async with AsyncExitStack() as stack:
+        opened: dict[str, Provider] = {}
+        endpoints = {}
+        for name, provider in providers.items():
+            if isinstance(provider, Endpoint):
+                endpoints[name] = provider
+                opened[name] = await stack.enter_async_context(open_adapter(provider))
+            else:
+                opened[name] = provider
+        yield Connections(opened, endpoints)
+
+
 @asynccontextmanager
 async def open_models(
     providers: Mapping[str, Endpoint | Provider],
     store: Store | None = None,
     patience: Patience | None = None,
 ) -> AsyncIterator[dict[str, Model]]:
-    """Nothing connects or starts until a request is sent.
-
-    Without `patience`, a failure gets a few quick retries, and no fallback is asked.
-    """
-    async with AsyncExitStack() as stack:
-        adapters = {
-            name: await stack.enter_async_context(open_adapter(provider))
-            for name, provider in providers.items()
-            if isinstance(provider, Endpoint)
-        }
-
-        @cache
-        def model(name: str) -> Model:
-            provider = providers[name]
-            if not isinstance(provider, Endpoint):
-                return Model(name, provider, None, store, patience)
-            fallback = model(provider.fallback) if patience and provider.fallback else None
-            return Model(name, adapters[name], provider, store, patience, fallback)
-
-        yield {name: model(name) for name in providers}
+    async with open_connections(providers) as connections:
+        yield connections.models(store, patience)

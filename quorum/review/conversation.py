@@ -13,11 +13,12 @@ from typing import Generic
 
 from quorum.evidence.lookups.answers import MOST_PER_ROUND, ROUND_BYTES, Found, Lookups
 from quorum.evidence.lookups.readings import Lookup, Reading
-from quorum.providers.interface import Message, Origin, ProviderError, Request, Usage
+from quorum.providers.interface import Exchange, Message, Origin, ProviderError, Request, Usage
 from quorum.providers.model import Answer, Model
 from quorum.review.budget import Budget
 from quorum.review.fence import fenced
 from quorum.review.replies import Shape, read_turn
+from quorum.review.transcript import Topic, Transcript
 from quorum.review.worker import Worker
 
 LEAST_ROUND_BYTES = 2000
@@ -30,7 +31,7 @@ _ANSWER_NOW = "No more look-ups are possible. This reply is final: give your who
 
 
 @dataclass(frozen=True, slots=True)
-class Transcript(Generic[Shape]):
+class Conclusion(Generic[Shape]):
     """A conversation that has reached its answer."""
 
     answer: Shape
@@ -50,25 +51,26 @@ class Conversations:
     worker: Worker
     budget: Budget
     report_progress: Callable[[], None]
+    transcript: Transcript | None
 
     async def hold(
         self,
         model: Model,
-        openings: Sequence[Request],
+        openings: Sequence[tuple[Topic, Request]],
         shape: type[Shape],
         rounds: int,
         is_sound: Callable[[Shape], bool] = lambda answer: True,
         *,
         after: Origin | None = None,
         retry_cut_off: bool = False,
-    ) -> list[Transcript[Shape] | ProviderError]:
+    ) -> list[Conclusion[Shape] | ProviderError]:
         """The openings share a prefix. An answer that is not sound is not cached.
 
         A fallback that has given one answer gives the rest, and so does the one that `after` names.
         """
 
         async def ask(
-            requests: Sequence[Request], origin: Origin | None
+            requests: Sequence[Request], logs: Sequence[list[Exchange]], origin: Origin | None
         ) -> list[Answer[Shape] | ProviderError]:
             may_look_up = requests[0].may_continue
             async with self.budget.spending():
@@ -78,36 +80,39 @@ class Conversations:
                     is_sound=lambda turn: bool(may_look_up and turn.lookups) or is_sound(turn),
                     after=origin,
                     retry_cut_off=retry_cut_off,
+                    logs=logs,
                 )
             self.report_progress()
             return outcomes
 
         async def finish(
-            request: Request, outcome: Answer[Shape] | ProviderError
-        ) -> Transcript[Shape] | ProviderError:
+            request: Request, log: list[Exchange], outcome: Answer[Shape] | ProviderError
+        ) -> Conclusion[Shape] | ProviderError:
             results: list[Found] = []
             while isinstance(outcome, Answer):
                 asked, origin = outcome.value.asked(), outcome.origin
                 if not asked or not request.may_continue:
                     readings = [reading for found in results for reading in found.readings]
                     failed = any(found.failed for found in results)
-                    return Transcript(
+                    return Conclusion(
                         outcome.value, request, outcome.usage, origin, readings, failed
                     )
                 before = request
                 request, found = await self._next(model, before, asked, rounds - len(results) - 1)
-                [outcome] = await ask([request], origin)
+                [outcome] = await ask([request], [log], origin)
                 # A provider object tells the size of its window only by refusing a request.
                 if isinstance(outcome, ProviderError) and outcome.kind == "too-large":
                     request, found = _extended(before, [], _NO_ROOM, 0), _NO_ROOM
-                    [outcome] = await ask([request], origin)
+                    [outcome] = await ask([request], [log], origin)
                 results.append(found)
             return outcome
 
-        outcomes = await ask(openings, after)
+        requests = [request for _, request in openings]
+        logs = [self.transcript.begin(topic) if self.transcript else [] for topic, _ in openings]
+        outcomes = await ask(requests, logs, after)
         async with asyncio.TaskGroup() as group:
-            pairs = zip(openings, outcomes, strict=True)
-            tasks = [group.create_task(finish(*pair)) for pair in pairs]
+            begun = zip(requests, logs, outcomes, strict=True)
+            tasks = [group.create_task(finish(*each)) for each in begun]
         return [task.result() for task in tasks]
 
     async def _next(

@@ -13,13 +13,14 @@ from quorum.evidence.lookups.readings import digest
 from quorum.evidence.surroundings import Shown, surround
 from quorum.providers.interface import Origin, ProviderError, Reply, Request, Store
 from quorum.review.attribute import Attributor
-from quorum.review.conversation import Conversations, Transcript
+from quorum.review.conversation import Conclusion, Conversations
 from quorum.review.ledger import Ledger, PartEntry, Problem
 from quorum.review.parts import Part, halve
 from quorum.review.plan import Plan
 from quorum.review.replies import FinderReply, Proposal, read_proposal
 from quorum.review.requests import correction_request, finder_request
 from quorum.review.result import GapReason
+from quorum.review.transcript import Topic
 
 _MOST_PROPOSALS = 1000
 _MOST_CORRECTIONS = 10
@@ -105,27 +106,27 @@ class Finder:
         if self._store and self._store.get(self._halving_key(part)):
             raise ProviderError("truncated", "The reply was cut off.")
         request = await self._conversations.worker.run(self._request, part)
-        [transcript] = await self._conversations.hold(
+        [conclusion] = await self._conversations.hold(
             self._model,
-            [request],
+            [(self._topic(part, "finder"), request)],
             FinderReply,
             self._plan.allotment(part).rounds,
             is_sound=lambda reply: not self._sort(reply, part).slips,
         )
-        if isinstance(transcript, ProviderError):
-            raise transcript
-        proposals = self._sort(transcript.answer, part)
+        if isinstance(conclusion, ProviderError):
+            raise conclusion
+        proposals = self._sort(conclusion.answer, part)
         if proposals.slips:
-            proposals = await self._corrected(proposals, transcript, part)
-        return proposals, transcript.origin
+            proposals = await self._corrected(proposals, conclusion, part)
+        return proposals, conclusion.origin
 
     async def _corrected(
-        self, first: Proposals, transcript: Transcript[FinderReply], part: Part
+        self, first: Proposals, conclusion: Conclusion[FinderReply], part: Part
     ) -> Proposals:
         """Asks once for the findings that could not be used. The others stand, whatever it says."""
         asked, unasked = first.slips[:_MOST_CORRECTIONS], first.slips[_MOST_CORRECTIONS:]
         faults = [f"This finding {_FAULTS[reason]}." for reason, _ in asked]
-        second = await self._ask_to_mend(transcript, [said for _, said in asked], faults)
+        second = await self._ask_to_mend(conclusion, [said for _, said in asked], faults, part)
         if second is None:
             return first
         mended = self._sort(second, part)
@@ -141,29 +142,37 @@ class Finder:
             entries += [{_RETRACTED: said} for said in joined.retracted]
             text = json.dumps({"findings": entries})
             self._model.remember(
-                transcript.request, Reply(text, transcript.usage), transcript.origin
+                conclusion.request, Reply(text, conclusion.usage), conclusion.origin
             )
         return joined
 
     async def _ask_to_mend(
-        self, transcript: Transcript[FinderReply], said: Sequence[str], faults: Sequence[str]
+        self,
+        conclusion: Conclusion[FinderReply],
+        said: Sequence[str],
+        faults: Sequence[str],
+        part: Part,
     ) -> FinderReply | None:
-        answered = transcript.request
+        answered = conclusion.request
         request = correction_request(answered, said, faults)
         if (self._model.room(request) or 0) < 0:  # The look-ups have filled the window.
             opening = replace(answered, messages=answered.messages[:1])
             request = correction_request(opening, said, faults)
         [outcome] = await self._conversations.hold(
             self._model,
-            [request],
+            [(self._topic(part, "finder (asked to correct its reply)"), request)],
             FinderReply,
             0,
             is_sound=lambda reply: False,
-            after=transcript.origin,
+            after=conclusion.origin,
         )
         if isinstance(outcome, ProviderError) or outcome.answer.lookups:
             return None
         return outcome.answer
+
+    def _topic(self, part: Part, role: str) -> Topic:
+        role += " of comments and documents" * part.prose
+        return Topic(self._profile.id, role, tuple(file.path for file in part.files))
 
     def _request(self, part: Part) -> Request:
         allotment = self._plan.allotment(part)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
+from pathlib import Path
 
 from quorum.change.model import Flag
 from quorum.evidence.model import Lead
@@ -10,6 +11,7 @@ from quorum.providers.interface import Store
 from quorum.review.finding import Dismissal
 from quorum.review.history import History, RecheckKey
 from quorum.review.result import Overruling, Usage
+from quorum.review.transcript import Transcript
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,3 +101,6 @@ class Options:
     today: date = field(default_factory=lambda: datetime.now(UTC).date())
     """The day against which `ignore` entries expire."""
     on_progress: Callable[[Progress], None] | None = None
+    transcript_dir: Path | None = None
+    transcript: Transcript | None = None
+    """What is saved in `transcript_dir`. The review adds its conversations to it."""

@@ -13,7 +13,7 @@ from quorum.providers.size import text_size
 from quorum.review.basis import basis_of, unchanged_basis
 from quorum.review.case import bare_case, changes_since, with_evidence
 from quorum.review.citations import Places, places_now
-from quorum.review.conversation import LEAST_ROUND_BYTES, Conversations, Transcript
+from quorum.review.conversation import LEAST_ROUND_BYTES, Conclusion, Conversations
 from quorum.review.finding import Vote
 from quorum.review.history import Basis
 from quorum.review.ledger import Claim, Verdict
@@ -22,6 +22,7 @@ from quorum.review.past import Past
 from quorum.review.policy import Policy
 from quorum.review.replies import VoteReply
 from quorum.review.requests import Case, describe_verdict, vote_request
+from quorum.review.transcript import Topic
 
 _EVIDENCE_BYTES = 20_000
 _CHANGES_BYTES = 6000
@@ -137,10 +138,16 @@ class Panel:
         """The lenses share a provider."""
         profile = self._profile_for(claim)
         has_siblings = len(lenses) > 1
-        requests = [vote_request(profile, case, lens, has_siblings=has_siblings) for lens in lenses]
+        openings = [
+            (
+                Topic(profile.id, f"voter {lens.id}", finding=claim.finding),
+                vote_request(profile, case, lens, has_siblings=has_siblings),
+            )
+            for lens in lenses
+        ]
         model = self._models[lenses[0].provider]
         outcomes = await self._conversations.hold(
-            model, requests, VoteReply, case.rounds, retry_cut_off=True
+            model, openings, VoteReply, case.rounds, retry_cut_off=True
         )
         return list(map(_ballot, lenses, outcomes))
 
@@ -191,7 +198,7 @@ class Panel:
         return unchanged_basis(claim, self._voters(claim), self._locator, self._policy)
 
 
-def _ballot(lens: Lens, outcome: Transcript[VoteReply] | ProviderError) -> _Ballot:
+def _ballot(lens: Lens, outcome: Conclusion[VoteReply] | ProviderError) -> _Ballot:
     if isinstance(outcome, ProviderError):
         return _Ballot(
             Vote(lens=lens.id, provider=lens.provider, error=str(outcome)), error=outcome

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from contextlib import closing
+from contextlib import aclosing
 from itertools import groupby
 
 from quorum.change.model import Change
@@ -20,7 +20,7 @@ async def review(
     change: Change, config: Config, models: Mapping[str, Model], options: Options
 ) -> Decision:
     """With no models, the scanner runs alone."""
-    with closing(Worker()) as worker:
+    async with aclosing(Worker()) as worker:
         # Plan. Every part, carried finding and lead is in the ledger before any model is called.
         whole = await worker.run(Review, change, config, models, options, worker)
         try:

@@ -130,7 +130,13 @@ class Review:
     def _stages(self, policy: Policy, locator: Locator, past: Past) -> ProfileReview:
         profile, evidence, config = policy.profile, locator.evidence, self._config
         planned = plan(policy, self._models[profile.finder], locator, config.limits.review_tokens)
-        talks = Conversations(evidence.lookups, self.worker, self.budget, self.report_progress)
+        talks = Conversations(
+            evidence.lookups,
+            self.worker,
+            self.budget,
+            self.report_progress,
+            self._options.transcript,
+        )
         panel = Panel(policy, self._models, locator, past, talks)
         overrules = Overrules(config.ignore, self._options)
         judge = Judge(panel, policy, overrules, self.ledger, config.limits.findings)

@@ -19,5 +19,7 @@ class Worker:
         loop = asyncio.get_running_loop()
         return await loop.run_in_executor(self._executor, function, *arguments)
 
-    def close(self) -> None:
-        self._executor.shutdown(cancel_futures=True)
+    async def aclose(self) -> None:
+        """Waits for the work in hand, without holding up the other reviews on the loop."""
+        self._executor.shutdown(wait=False, cancel_futures=True)
+        await asyncio.to_thread(self._executor.shutdown)

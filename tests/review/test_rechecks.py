@@ -6,7 +6,7 @@ from itertools import count
 import pytest
 
 from quorum.change.local import read_range
-from quorum.library import decide_change
+from quorum.library.reviewer import decide_change
 from quorum.providers.signing import Signer
 from quorum.reports.formats import render
 from quorum.review.options import Options, Recheck

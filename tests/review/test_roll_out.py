@@ -9,7 +9,7 @@ import pytest
 import quorum
 from quorum.change.local import read_range
 from quorum.errors import ConfigError
-from quorum.library import review_change
+from quorum.library.reviewer import decide_change
 from quorum.reports.formats import render
 from quorum.reports.json import parse
 from quorum.review.options import Options
@@ -32,7 +32,7 @@ def base(repo, model):
 def run(repo, base):
     def review(config, **options):
         change = read_range(repo.path, base, "HEAD", ())
-        return asyncio.run(review_change(change, config, Options(**options)))
+        return asyncio.run(decide_change(change, config, Options(**options))).result
 
     return review
 

@@ -73,7 +73,7 @@ class _Merge:
         }
         changes = {k: v for k, v in changes.items() if self._is_news(k, v)}
         objects = policy.file.objects
-        if repository.settings.providers and not policy.fixes("providers"):
+        if repository.settings.providers and not policy.is_fixed("providers"):
             changes["roles"] = self._roles()
             kept = objects.keys() - repository.settings.providers.keys()
             objects = {name: objects[name] for name in kept} | dict(repository.objects)
@@ -83,13 +83,15 @@ class _Merge:
             objects=objects,
             prompt_paths=(*policy.file.prompt_paths, *repository.prompt_paths),
         )
-        if policy.fixes("paths") and repository.settings.paths:
+        if policy.is_fixed("paths") and repository.settings.paths:
             self._refuse_looser_paths(merged)
         return merged
 
     def _is_news(self, name: str, value: Any) -> bool:
         """A config that repeats a fixed default does not become the source of that setting."""
-        return not self.policy.fixes(to_camel(name)) or value != getattr(self.policy.settings, name)
+        return not self.policy.is_fixed(to_camel(name)) or value != getattr(
+            self.policy.settings, name
+        )
 
     def _refuse(self, where: str, field: str) -> None:
         self.policy.refuse(f"{self.repository.label}: {where}", field, self.problems)
@@ -97,7 +99,7 @@ class _Merge:
     def _replaced(self, name: str) -> Any:
         field = to_camel(name)
         fixed, wanted = getattr(self.policy.settings, name), getattr(self.repository.settings, name)
-        if not self.policy.fixes(field):
+        if not self.policy.is_fixed(field):
             return wanted
         if name == "min_severity":
             repeats = repeats_min_severity(self.policy, wanted)
@@ -113,7 +115,7 @@ class _Merge:
         entries = getattr(self.policy.settings, field) or []
         added = []
         for index, entry in enumerate(getattr(self.repository.settings, field)):
-            if entry not in entries and self.policy.fixes(field):
+            if entry not in entries and self.policy.is_fixed(field):
                 self._refuse(f"{field}.{index}", field)
             elif entry not in entries:
                 added.append(entry)
@@ -124,14 +126,14 @@ class _Merge:
         limits = self.policy.settings.limits or LimitSettings.model_construct()
         wanted = _stated(self.repository.settings.limits)
         for name, value in _stated(limits).items():
-            if self.policy.fixes("limits") and wanted.pop(name, value) != value:
+            if self.policy.is_fixed("limits") and wanted.pop(name, value) != value:
                 self._refuse(f"limits.{to_camel(name)}", "limits")
         return limits.model_copy(update=wanted)
 
     def _providers(self) -> dict[str, ProviderSettings]:
         providers = self.policy.settings.providers or {}
         wanted = self.repository.settings.providers or {}
-        if not self.policy.fixes("providers"):
+        if not self.policy.is_fixed("providers"):
             return providers | wanted
         for name, provider in wanted.items():
             if name not in providers or name in self.repository.objects:
@@ -145,13 +147,13 @@ class _Merge:
     def _roles(self) -> RoleSettings | None:
         bound = build_roster(self.policy.file, Problems(), needs_roles=False)
         wanted = self.repository.settings.roles or RoleSettings.model_construct()
-        if self.policy.fixes("roles"):
+        if self.policy.is_fixed("roles"):
             for role, name in wanted:
                 if name not in (None, getattr(bound, role)):
                     self._refuse(f"roles.{role}", "roles")
             return self.policy.settings.roles
         research = wanted.research
-        if not self.policy.fixes("providers"):
+        if not self.policy.is_fixed("providers"):
             # A config that brings one provider means it to be used, as it would with no policy.
             research = build_roster(self.repository, Problems(), needs_roles=False).research
         voter = wanted.voter or (bound.voter if bound.voter != bound.research else None)
@@ -160,7 +162,7 @@ class _Merge:
 
     def _profiles(self) -> dict[str, ProfileSettings]:
         profiles = defined_profiles(self.policy.settings)
-        is_fixed = self.policy.fixes("profiles")
+        is_fixed = self.policy.is_fixed("profiles")
         for name, wanted in (self.repository.settings.profiles or {}).items():
             if is_fixed and name not in profiles:
                 self._refuse(f"profiles.{name}", "profiles")
@@ -192,7 +194,7 @@ class _Merge:
         """What the repository's text adds."""
         if text.strip() in ("", repeated.strip()):
             return ""
-        if self.policy.fixes("guidelines"):
+        if self.policy.is_fixed("guidelines"):
             cause = f"is refused: the policy {self.policy.terms.name} sets repositoryGuidelines"
             self.problems.add(f"{self.repository.label}: {where}.guidelines", f"{cause} to false")
             return ""

@@ -39,16 +39,17 @@ def check_flags(
             "minSeverity",
             flags.min_severity and not repeats_min_severity(policy, flags.min_severity),
         ),
+        ("--fixes (the Action's `fixes`)", "fixes", flags.fixes and not policy.settings.fixes),
         ("--no-model (the Action's `no_model`)", "noModel", no_model),
     )
     for where, field, is_change in changes:
-        if is_change and policy.fixes(field):
+        if is_change and policy.is_fixed(field):
             policy.refuse(where, field, problems)
 
 
 def require_providers(policy: PolicyFile, problems: Problems) -> None:
     """Whoever chooses the model chooses the verdict, so a policy has to say who does."""
-    if policy.fixes("providers") and not policy.settings.providers:
+    if policy.is_fixed("providers") and not policy.settings.providers:
         problems.add(
             f"{policy.terms.name}: providers",
             "is required: define the models in the policy, or write `open: [providers]` there to"

@@ -26,7 +26,7 @@ class PolicyFile:
     def settings(self) -> Settings:
         return self.file.settings
 
-    def fixes(self, field: str) -> bool:
+    def is_fixed(self, field: str) -> bool:
         return field in self.terms.fixed
 
     def refuse(self, where: str, field: str, problems: Problems) -> None:
@@ -35,7 +35,7 @@ class PolicyFile:
     def bound(self, rules: tuple[PathRule, ...]) -> tuple[PathRule, ...]:
         """Marks the entries of `paths` that follow the policy's own."""
         own = len(self.settings.paths or ())
-        added = (replace(rule, only_stricter=self.fixes("paths")) for rule in rules[own:])
+        added = (replace(rule, only_stricter=self.is_fixed("paths")) for rule in rules[own:])
         return (*rules[:own], *added)
 
 
