@@ -356,6 +356,7 @@ def test_print_config_says_where_each_setting_came_from(policy, load):
         "providers.a.apiKey": "RESEARCH_API_KEY",
         "profiles": "policy",
         "profiles.security.guidelines": "policy and config",
+        "fixes": "default",
         "failOn": "--fail-on",
         "minSeverity": "default",
         "dismissals": "default",
