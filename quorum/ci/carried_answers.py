@@ -20,7 +20,7 @@ _LEGACY_FORMAT = "quorum-state-1"
 _TEXT = re.compile(rf"<!-- ({_FORMAT}|{_LEGACY_FORMAT}) ([0-9a-f]{{64}}) ([A-Za-z0-9+/=]+) -->")
 
 
-class _Entry(NamedTuple):
+class _StoredAnswer(NamedTuple):
     value: str
     worth: float | None
     """None marks findings of version 1.0.0."""
@@ -35,7 +35,7 @@ class CarriedAnswers:
     def __init__(self, signer: Signer, repository: str, inherited: Iterable[str] = ()) -> None:
         self._signer = signer
         self._repository = repository.lower()
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, _StoredAnswer] = {}
         for text in inherited:
             self._merge(self._read(text) or {})
         # Runners' clocks differ, and what this run writes must still be the newer.
@@ -47,7 +47,7 @@ class CarriedAnswers:
         return entry.value if entry else None
 
     def put(self, key: str, value: str, *, worth: float) -> None:
-        self._entries[key] = _Entry(value, worth, self._now, self._now)
+        self._entries[key] = _StoredAnswer(value, worth, self._now, self._now)
 
     def to_text(self, limit_bytes: int) -> str:
         """Keeps what fits: first what this run used, and of that the costliest."""
@@ -75,7 +75,7 @@ class CarriedAnswers:
     def _signed(self, format_name: str, packed: str) -> bytes:
         return f"{format_name} {self._repository}\n{packed}".encode()
 
-    def _read(self, text: str) -> dict[str, _Entry] | None:
+    def _read(self, text: str) -> dict[str, _StoredAnswer] | None:
         """The signature is checked before anything is decoded."""
         found = _TEXT.search(text)
         if not found or not self._signer.verify(self._signed(found[1], found[3]), found[2]):
@@ -85,7 +85,7 @@ class CarriedAnswers:
         except (ValueError, RecursionError):
             return None
 
-    def _merge(self, entries: dict[str, _Entry]) -> None:
+    def _merge(self, entries: dict[str, _StoredAnswer]) -> None:
         for key, entry in entries.items():
             if entry.worth is not None:
                 known = self._entries.get(key, entry)
@@ -100,11 +100,11 @@ def is_legacy(text: str) -> bool:
 
 
 @cache
-def _entries() -> TypeAdapter[dict[str, _Entry]]:
-    return TypeAdapter(dict[str, _Entry])
+def _entries() -> TypeAdapter[dict[str, _StoredAnswer]]:
+    return TypeAdapter(dict[str, _StoredAnswer])
 
 
-def _rank(entry: _Entry) -> tuple[int, float]:
+def _rank(entry: _StoredAnswer) -> tuple[int, float]:
     return entry.used, entry.worth or 0
 
 

@@ -17,6 +17,8 @@ _ENTRIES_AHEAD = (
 
 @dataclass(frozen=True, slots=True)
 class ConfigSource:
+    """The commit that supplies the config."""
+
     commit: str
     place: str
     """For messages, such as `the branch main`."""
@@ -25,7 +27,9 @@ class ConfigSource:
 
 
 @dataclass(frozen=True, slots=True)
-class Commits:
+class JobCommits:
+    """Finds the commits that a job names, and fetches them into the mirror."""
+
     job: Job
     mirror: Mirror
     head_ref: str | None
@@ -34,14 +38,14 @@ class Commits:
     note: Callable[[str], None]
     _tips: dict[str, str] = field(default_factory=dict, init=False)
 
-    def of(self, job: Job) -> "Commits":
-        """For `job`, which is given its base if it is a push."""
+    def with_job(self, job: Job) -> "JobCommits":
+        """The commits of another job. A push gets its base here, from the default branch."""
         return replace(self, job=job.as_push(self._default_branch()) if job.pushed_ref else job)
 
     def head(self) -> str:
         return self.mirror.commit(self.job.head, self.head_ref)
 
-    def with_entries_ahead(self) -> "Commits":
+    def with_entries_ahead(self) -> "JobCommits":
         """Takes in what a merge queue would merge along with the head."""
         assert self.job.base_branch
         parent = self._base()

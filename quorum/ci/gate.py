@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from quorum.ci.cache_signing import finder_has_credentials
-from quorum.ci.forges.interface import Patience
+from quorum.ci.forges.interface import RetryLimits
 from quorum.ci.interrupts import Interrupts
-from quorum.ci.outcome import Outcome
-from quorum.ci.run import Run
+from quorum.ci.outcome import GateOutcome
+from quorum.ci.run import GateRun
 from quorum.ci.runners.events import NothingToReviewError
 from quorum.ci.runners.interface import Log
 from quorum.ci.settings import GateOptions
@@ -32,7 +32,7 @@ _WITHOUT_SECRETS = {
     ),
 }
 _ADVISORY = "The job passes all the same, because `failOn` is `none`."
-_PATIENCE = Patience()
+_RETRY_LIMITS = RetryLimits()
 
 
 def run_gate(
@@ -40,11 +40,11 @@ def run_gate(
     env: Mapping[str, str],
     cwd: Path,
     log: Log,
-    patience: Patience = _PATIENCE,
-) -> Outcome:
-    """Every error and interrupt of the review ends in an `Outcome`, and in a check that says so."""
-    run = Run(options, env, cwd, log, patience)
-    with Interrupts(on_signal=run.hurry) as interrupts:
+    retry_limits: RetryLimits = _RETRY_LIMITS,
+) -> GateOutcome:
+    """Every error and interrupt of the review ends in a `GateOutcome`, and in a check."""
+    run = GateRun(options, env, cwd, log, retry_limits)
+    with Interrupts(on_signal=run.shorten_retries) as interrupts:
         try:
             outcome = _review(run, interrupts, env, log)
             outcome = _advised(replace(outcome, advisory=run.is_advisory), run, log)
@@ -56,29 +56,31 @@ def run_gate(
 
 def read_config(options: GateOptions, env: Mapping[str, str], cwd: Path, log: Log) -> Config:
     """The config that `run_gate` would use. It posts nothing, and raises what goes wrong."""
-    run = Run(options, env, cwd, log, _PATIENCE)
+    run = GateRun(options, env, cwd, log, _RETRY_LIMITS)
     with run.cleanup:
         return run.read_config()
 
 
-def _review(run: Run, interrupts: Interrupts, env: Mapping[str, str], log: Log) -> Outcome:
+def _review(run: GateRun, interrupts: Interrupts, env: Mapping[str, str], log: Log) -> GateOutcome:
     try:
         with interrupts.allowed():
             result = run.review(interrupts)
     except KeyboardInterrupt:
-        return Outcome(review_code=INTERRUPTED, message="Interrupted before the review was done.")
+        return GateOutcome(
+            review_code=INTERRUPTED, message="Interrupted before the review was done."
+        )
     except NothingToReviewError as error:
-        return Outcome(review_code=0, message=str(error))
+        return GateOutcome(review_code=0, message=str(error))
     except BaseException as error:  # A Python config can call sys.exit(0), and a parser can panic.
         if env.get("QUORUM_DEBUG"):
             log.say(traceback.format_exc())
         failure = as_quorum_error(error)
-        return Outcome(review_code=failure.exit_code, message=str(failure))
-    assert run.keeping
-    return Outcome(review_code=result.exit_code, result=result, history=run.keeping.history)
+        return GateOutcome(review_code=failure.exit_code, message=str(failure))
+    assert run.storage
+    return GateOutcome(review_code=result.exit_code, result=result, history=run.storage.history)
 
 
-def _advised(outcome: Outcome, run: Run, log: Log) -> Outcome:
+def _advised(outcome: GateOutcome, run: GateRun, log: Log) -> GateOutcome:
     """Adds the next step, where the cause lies in how the workflow runs."""
     advice = run.runner.advice(outcome.message)
     # A provider that is known to need a key has been refused by now. A gateway only answers 401.
@@ -98,12 +100,12 @@ def _advised(outcome: Outcome, run: Run, log: Log) -> Outcome:
     return replace(outcome, notes=(*advice, *run.notes))
 
 
-def _publish(outcome: Outcome, run: Run, log: Log) -> None:
+def _publish(outcome: GateOutcome, run: GateRun, log: Log) -> None:
     def seal(limit_bytes: int) -> str | None:
-        return run.keeping.sealed(limit_bytes, passed=outcome.passed) if run.keeping else None
+        return run.storage.sealed(limit_bytes, passed=outcome.passed) if run.storage else None
 
     _try(lambda: run.save_history(passed=outcome.passed), "save the findings", log)
-    run.forge.renew_patience()
+    run.forge.renew_retries()
     posted = _try(lambda: run.forge.publish(outcome, seal), "post the verdict", log)
     for what, step in run.runner.hand_back(outcome, posted or 0, log):
         _try(step, what, log)

@@ -12,7 +12,7 @@ _ICONS = {"failure": "❌ ", "neutral": "⚠️ "}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Outcome:
+class GateOutcome:
     review_code: int
     """The exit code that the review itself earned."""
     result: Result | None = None

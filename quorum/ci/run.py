@@ -9,22 +9,21 @@ from pathlib import Path, PurePosixPath
 from quorum.change.mirror import open_mirror
 from quorum.change.model import Change
 from quorum.change.remote import Remote
-from quorum.ci.authorities import refuse_authorities_in
 from quorum.ci.base_config import ConfigLoader, TrustedConfig, find_base_file, repository_path
 from quorum.ci.cache_signing import refuse_planted_files, signer_for
-from quorum.ci.commits import Commits
+from quorum.ci.commits import JobCommits
 from quorum.ci.forges.choice import find_forge
-from quorum.ci.forges.interface import Context, Forge, ForgeError, Patience
+from quorum.ci.forges.interface import Forge, ForgeContext, ForgeError, RetryLimits
 from quorum.ci.interrupts import Interrupts
 from quorum.ci.job import FULL_SHA, Job
-from quorum.ci.keeping import CacheDirectory, Keeping
-from quorum.ci.overrulings import Overrulings, read_overrulings
+from quorum.ci.overrides import MaintainerOverrides, read_overrides
 from quorum.ci.permissions import Permissions
 from quorum.ci.policy_file import fetch_policy
 from quorum.ci.runners.choice import detect_job, find_runner
 from quorum.ci.runners.interface import Log
 from quorum.ci.settings import GateOptions, read_inputs
-from quorum.ci.workspace import find_workspace, path_of
+from quorum.ci.storage import CacheDirectory, RunStorage
+from quorum.ci.workspace import find_workspace, path_of, refuse_authorities_in
 from quorum.config.model import Config
 from quorum.errors import ChangeTooLargeError, QuorumError, UsageError, as_quorum_error
 from quorum.evidence.scanner.sarif import read_leads
@@ -35,23 +34,28 @@ from quorum.review.result import Overruling, Result
 from quorum.review.unread import decide_unread
 
 
-class Run:
+class GateRun:
     """Its public attributes hold what is known so far, so that an error can be reported too."""
 
     def __init__(
-        self, options: GateOptions, env: Mapping[str, str], cwd: Path, log: Log, patience: Patience
+        self,
+        options: GateOptions,
+        env: Mapping[str, str],
+        cwd: Path,
+        log: Log,
+        retry_limits: RetryLimits,
     ) -> None:
         self.job: Job | None = None
         self.runner = find_runner(env)
         self.forge = Forge()
         self.config: Config | None = None
-        self.keeping: Keeping | None = None
+        self.storage: RunStorage | None = None
         self.notes: list[str] = []
         self.overruling = Overruling()
         self.is_advisory = False
         self.cleanup = ExitStack()
         self._inputs, self._input_error = read_inputs(env)
-        self._options = self._inputs.under(options, env)
+        self._options = self._inputs.apply_defaults_to(options, env)
         self._env = env
         self._workspace = find_workspace(env, cwd)
         self._loader = ConfigLoader(
@@ -61,15 +65,15 @@ class Run:
             expects_policy=bool(self._inputs.policy),
         )
         self._log = log
-        self._patience = patience
+        self._retry_limits = retry_limits
 
-    def hurry(self) -> None:
-        self.forge.hurry()
+    def shorten_retries(self) -> None:
+        self.forge.shorten_retries()
 
     def read_config(self) -> Config:
         """The config that a review would use. Nothing is posted."""
         job, origin = self._identify()
-        return self._load(self._open(job, origin).of(job)).config
+        return self._load(self._open(job, origin).with_job(job)).config
 
     def review(self, interrupts: Interrupts) -> Result:
         try:
@@ -88,24 +92,24 @@ class Run:
         head = commits.head() if commits else job.head
         self.forge.start(head)
         job = job if self._options.base else self.forge.retargeted(job)
-        commits = (commits or self._open(job, origin)).of(job)
+        commits = (commits or self._open(job, origin)).with_job(job)
 
         trusted = self._load(commits)
         config = trusted.config
         # Before anything that could stop the review, so that no accepted gap can hide a finding.
-        self.keeping = keeping = self._keeping(config, job, origin)
-        overrulings = self._read_comments(config, keeping)
+        self.storage = storage = self._open_storage(config, job, origin)
+        overrides = self._read_comments(config, storage)
         options = Options(
             allow_incomplete=self._options.allow_incomplete,
-            store=keeping.store,
-            history=keeping.history,
+            store=storage.store,
+            history=storage.history,
             leads=[lead for path in self._options.leads for lead in read_leads(path)],
-            dismissals=overrulings.dismissals,
-            rechecks=overrulings.rechecks,
+            dismissals=overrides.dismissals,
+            rechecks=overrides.rechecks,
             overruling=self.overruling,
-            knows_earlier_reports=keeping.knows_earlier_reports,
-            acceptance=overrulings.acceptance,
-            accepting_comment=overrulings.accepting_comment,
+            knows_earlier_reports=storage.knows_earlier_reports,
+            acceptance=overrides.acceptance,
+            accepting_comment=overrides.accepting_comment,
             config_commit=trusted.commit,
             repository=self.forge.repository or path_of(origin),
             pull_request=job.number,
@@ -116,7 +120,7 @@ class Run:
                 commits = commits.with_entries_ahead()
             change = commits.change(commits.head(), config.exclude)
             self._check_change(change)
-            history, flags = keeping.history_of(change), [*trusted.flags(change)]
+            history, flags = storage.history_of(change), [*trusted.flags(change)]
             with self._log.progress() as on_progress:
                 reviewing = replace(options, history=history, flags=flags, on_progress=on_progress)
                 decision = interrupts.run(lambda: decide_change(change, config, reviewing))
@@ -125,22 +129,22 @@ class Run:
             if unread is None:
                 raise
             decision = unread
-        keeping.history = decision.history
+        storage.history = decision.history
         return decision.result
 
     def save_history(self, *, passed: bool) -> None:
         """Call just before the report goes out: later comments are taken to answer it."""
-        keeping = self.keeping
-        if keeping is None:
+        storage = self.storage
+        if storage is None:
             return
         conversation = self.forge.conversation()
-        if conversation and not keeping.history.is_dated:
-            self.forge.renew_patience()
+        if conversation and not storage.history.is_dated:
+            self.forge.renew_retries()
             with suppress(ForgeError):
                 last_comment = max((each.id for each in conversation.comments()), default=0)
-                keeping.history = keeping.history.dated(last_comment)
+                storage.history = storage.history.dated(last_comment)
         try:
-            keeping.save(passed=passed)
+            storage.save(passed=passed)
         except QuorumError as error:
             self._warn(str(error))
 
@@ -162,14 +166,14 @@ class Run:
         self.job = job = detect_job(self.runner, self._options.base, self._options.head)
         refuse_authorities_in(self._workspace.untrusted, self._loader.env)
         origin = self._workspace.origin(job)
-        context = Context(
+        context = ForgeContext(
             env=self._env,
             job=job,
             origin=origin,
             github_token=self._inputs.github_token,
             org_token=self._inputs.org_token,
             check_name=self._inputs.check_name,
-            patience=self._patience,
+            retry_limits=self._retry_limits,
             say=self._log.say,
             note=self._note,
         )
@@ -177,37 +181,37 @@ class Run:
         self.cleanup.callback(self.forge.close)
         return job, origin
 
-    def _open(self, job: Job, origin: Remote | None) -> Commits:
+    def _open(self, job: Job, origin: Remote | None) -> JobCommits:
         forge = self.forge
         mirror = open_mirror(self._workspace.repository, forge.remote(origin))
         may_be_offline = not job.upstream_url and forge.is_own_checkout(origin)
-        return Commits(
+        return JobCommits(
             job, self.cleanup.enter_context(mirror), forge.head_ref(job), may_be_offline, self._note
         )
 
-    def _read_comments(self, config: Config, keeping: Keeping) -> Overrulings:
+    def _read_comments(self, config: Config, storage: RunStorage) -> MaintainerOverrides:
         """Also settles the one way to overrule that the reports give."""
         conversation = self.forge.conversation()
         if conversation is None:
-            return Overrulings()
+            return MaintainerOverrides()
         permissions = Permissions(conversation, config, self._warn)
         try:
-            overrulings = read_overrulings(conversation, permissions, self._log.say)
+            overrides = read_overrides(conversation, permissions, self._log.say)
         except ForgeError as error:
             self._warn(f"cannot read the pull request's comments ({error}), so none counts.")
             if not error.transient:
-                return Overrulings()
-            overrulings = Overrulings()
-        if overrulings.rechecks and not keeping.can_save:
+                return MaintainerOverrides()
+            overrides = MaintainerOverrides()
+        if overrides.rechecks and not storage.can_save:
             self._log.say("No recheck counts, because this run cannot save that it was heard.")
-            overrulings.rechecks.clear()
+            overrides.rechecks.clear()
         who = permissions.who_may_overrule()
         way = Overruling(by="comment", who=who) if who else Overruling()
-        here = {"rerun": self.forge.rerun, "may_recheck": keeping.can_save}
+        here = {"rerun": self.forge.rerun, "may_recheck": storage.can_save}
         self.overruling = way.model_copy(update={**here, "head": conversation.head})
-        return overrulings
+        return overrides
 
-    def _load(self, commits: Commits) -> TrustedConfig:
+    def _load(self, commits: JobCommits) -> TrustedConfig:
         loader, keep = self._loader, self.cleanup.enter_context
         if name := self._inputs.policy:
             checkout = self._workspace.repository
@@ -246,7 +250,7 @@ class Run:
             return False
         return not self.forge.gates_every_queue_entry(job.base_branch)
 
-    def _keeping(self, config: Config, job: Job, origin: Remote | None) -> Keeping:
+    def _open_storage(self, config: Config, job: Job, origin: Remote | None) -> RunStorage:
         cache = None
         if directory := self._options.cache_dir:
             # A URL's credentials change with every job.
@@ -254,10 +258,10 @@ class Run:
             number = job.request_id or job.pull_request
             name = f"{remote} {number}" if number else None
             cache = CacheDirectory(directory, f"ci {self._inputs.check_name}", name)
-        keeping = Keeping(signer_for(config, self._inputs.cache_key), self.forge, cache)
+        storage = RunStorage(signer_for(config, self._inputs.cache_key), self.forge, cache)
         if config.providers:
-            keeping.explain(self._note)
-        return keeping
+            storage.explain(self._note)
+        return storage
 
     def _note(self, text: str) -> None:
         self.notes.append(text)

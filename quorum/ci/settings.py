@@ -90,7 +90,7 @@ class Inputs(BaseSettings):
         env_settings.env_vars = {k.lower(): v for k, v in init_settings.init_kwargs["env"].items()}
         return (env_settings,)
 
-    def under(self, options: GateOptions, env: Mapping[str, str]) -> GateOptions:
+    def apply_defaults_to(self, options: GateOptions, env: Mapping[str, str]) -> GateOptions:
         lines = filter(None, map(str.strip, self.leads.splitlines()))
         leads = (path_in_this_step(Path(line), env) for line in lines)
         return replace(

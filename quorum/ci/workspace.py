@@ -1,19 +1,30 @@
 """Where the pull request is checked out, if anywhere, and where the rest is fetched from."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from quorum.certificates import FILE_VARIABLES
 from quorum.change.git import Git, search_path
 from quorum.change.remote import Remote, origin_of
 from quorum.change.repository import find_repository
 from quorum.ci.job import Job
+from quorum.config.trust import IN_CHECKOUT, Trust
 from quorum.config.variables import value_of
-from quorum.errors import UsageError
+from quorum.errors import ConfigError, UsageError
 
 # A URL or scp's form. Nothing before the last `@` is taken, since it may be a password.
 _ON_A_SERVER = re.compile(r"(?:\w+://(?:.*@)?[^/@]+/|(?:[^/]*@)?[^/@:]+:(?!//))([^@?#]+)")
+# OpenSSL, requests and git read certificate authorities from these by themselves.
+_CLIENT_VARIABLES = (
+    "SSL_CERT_DIR",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "GIT_SSL_CAPATH",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +66,16 @@ def find_workspace(env: Mapping[str, str], cwd: Path) -> Workspace:
     if outer and not (repository and outer.is_relative_to(repository)):
         return Workspace(repository, outer)
     return Workspace(repository, repository)
+
+
+def refuse_authorities_in(checkout: Path | None, env: Mapping[str, str]) -> None:
+    """A certificate authority of the pull request's own could send the job's keys elsewhere."""
+    trust = Trust(checkout)
+    for name in (*FILE_VARIABLES, *_CLIENT_VARIABLES):
+        value = env.get(name, "").strip()
+        paths = filter(None, (value, *value.split(os.pathsep)))
+        if any(trust.reaches_checkout(Path(path)) for path in paths):
+            raise ConfigError(f"{name}: {IN_CHECKOUT}.")
 
 
 def path_of(origin: Remote | None) -> str | None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from quorum.ci.forges.interface import Patience
+from quorum.ci.forges.interface import RetryLimits
 from quorum.ci.gate import run_gate
 from quorum.ci.runners.interface import Log
 from quorum.ci.settings import GateOptions
@@ -17,7 +17,7 @@ FLAW = "return every_note_of(note.owner)"
 FLAWED = f"{SAFE}\n\ndef export(user, note):\n    log(user)\n    {FLAW}\n"
 FLAW_LINE = 8
 BASE_FILES = {"app.py": SAFE, CONFIG: "version: 1\n"}
-HASTY = Patience(timeout_seconds=5, backoff_seconds=0, retry_seconds=5)
+HASTY = RetryLimits(timeout_seconds=5, backoff_seconds=0, retry_seconds=5)
 
 
 @dataclass

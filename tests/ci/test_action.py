@@ -90,7 +90,7 @@ def test_every_line_of_leads_is_found_in_the_container():
     def leads(workspace):
         env = {"RUNNER_WORKSPACE": "/home/runner/work/app", "GITHUB_WORKSPACE": workspace}
         inputs, _ = read_inputs(env | {"INPUT_LEADS": "\n".join(lines)})
-        return list(map(str, inputs.under(GateOptions(), env).leads))
+        return list(map(str, inputs.apply_defaults_to(GateOptions(), env).leads))
 
     assert leads("/github/workspace") == list(lines.values())
     assert leads("/home/runner/work/app/app") == list(lines)

@@ -8,20 +8,19 @@ with GitHub(repo) as github:
 """
 
 import base64
-import itertools
 import json
 import re
-import threading
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from urllib.parse import parse_qsl, unquote
 
 import jwt
 
+from tests.support.forge import ForgeServer
 from tests.support.git_http import serve_git
 from tests.support.github_limits import check_run_problems, status_problems
 from tests.support.github_rules import Rules
-from tests.support.server import Response, Server
+from tests.support.server import Response
 
 REPOSITORY = "org/app"
 TOKEN = "fake-actions-token-7c41d0"
@@ -146,28 +145,19 @@ class PullRequest:
         return {"merge_group": group, "repository": self.github.record()}
 
 
-class GitHub(Server):
-    """`repo` is the origin: a private repository with the default branch `main`.
-
-    Set `fault` to a function of the request and of `answer`, which carries the request out. It
-    returns a `Response`, or None to drop the connection.
-    """
+class GitHub(ForgeServer):
+    """Its attributes hold a repository's pull requests, checks and rules."""
 
     def __init__(self, repo):
-        super().__init__(lambda received: self.fault(received, lambda: self._answer(received)))
-        self.fault = lambda received, answer: answer()
-        self.repo = repo
+        super().__init__(repo)
         self.other_repositories = {}
         """Private ones of the organisation, by full name."""
         self.git_options = {}
-        self.ids = itertools.count(1001)
         self.pulls = {}
         self.check_runs = []
         self.reruns = []
         """The ids of the jobs that were re-run."""
         self.statuses = []
-        self.violations = []
-        """Why each request that got a 422 was refused."""
         self.rules = Rules()
         self.rules.protect("main")
         self.permissions = {"author": "write", "maintainer": "write", "reader": "read"}
@@ -175,7 +165,6 @@ class GitHub(Server):
         """By ORG/SLUG, each member's state. A workflow's token cannot see them."""
         self.last_edits = {}
         self.app_public_key = None
-        self._lock = threading.Lock()
 
     @property
     def clone_url(self):
@@ -183,17 +172,6 @@ class GitHub(Server):
 
     def record(self):
         return {"full_name": REPOSITORY, "default_branch": "main"}
-
-    def push(self, branch, files, start=None):
-        """Commits `files` to `branch`, which is first created at, or reset to, `start`."""
-        if branch == "main" and not start:
-            return self.repo.commit(files)
-        self.repo.git(
-            "switch", "--quiet", *(["--force-create", branch, start] if start else [branch])
-        )
-        commit = self.repo.commit(files, f"Change {next(self.ids)}")
-        self.repo.git("switch", "--quiet", "main")
-        return commit
 
     def open_pull_request(self, files, *, base="main", author="author", fork=False):
         pull = PullRequest(self, len(self.pulls) + 1, base, author, fork)

@@ -8,16 +8,15 @@ with GitLab(repo) as gitlab:
 """
 
 import base64
-import itertools
 import re
-import threading
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qsl, unquote
 
+from tests.support.forge import ForgeServer
 from tests.support.git_http import serve_git
 from tests.support.gitlab_diffs import diffs, listed, position_problem, traced
-from tests.support.server import Response, Server
+from tests.support.server import Response
 
 PROJECT, PROJECT_ID = "org/app", 42
 BOT, NEXT_BOT = "project_42_bot_5f1c", "project_42_bot_a97e"
@@ -132,18 +131,11 @@ class _Call:
     request: MergeRequest | None
 
 
-class GitLab(Server):
-    """`repo` is the origin: a private project with the default branch `main`.
-
-    Set `fault` to a function of the request and of `answer`, which carries the request out. It
-    returns a `Response`, or None to drop the connection.
-    """
+class GitLab(ForgeServer):
+    """Its attributes hold a project's merge requests, members and rules."""
 
     def __init__(self, repo):
-        super().__init__(lambda received: self.fault(received, lambda: self._answer(received)))
-        self.fault = lambda received, answer: answer()
-        self.repo = repo
-        self.ids = itertools.count(1001)
+        super().__init__(repo)
         self.requests = {}
         self.roles = dict.fromkeys((BOT, NEXT_BOT, "author", "lead"), DEVELOPER)
         self.roles |= {"maintainer": MAINTAINER, "reader": REPORTER}
@@ -153,10 +145,7 @@ class GitLab(Server):
         """The direct members of each group that the tokens can see."""
         self.job_token_reads = True
         """False as on versions that let it read no merge request."""
-        self.violations = []
-        """Why each request that got a 400 was refused, and each quick action in a note."""
         self._users = {}
-        self._lock = threading.Lock()
 
     def now(self):
         moment = datetime(2027, 1, 1, tzinfo=UTC) + timedelta(milliseconds=next(self.ids))
@@ -164,15 +153,6 @@ class GitLab(Server):
 
     def user(self, name):
         return {"id": self._users.setdefault(name, len(self._users) + 1), "username": name}
-
-    def push(self, branch, files, start=None):
-        """Commits `files` to `branch`, which is first created at, or reset to, `start`."""
-        create = ["--force-create", branch, start] if start else [branch]
-        if branch != "main":
-            self.repo.git("switch", "--quiet", *create)
-        commit = self.repo.commit(files, f"Change {next(self.ids)}")
-        self.repo.git("switch", "--quiet", "main")
-        return commit
 
     def open_merge_request(self, files, *, base="main", author="author"):
         request = MergeRequest(self, len(self.requests) + 1, base, author)

@@ -4,16 +4,20 @@ A forge reports facts and posts what it is given. What a comment means, who may 
 the history is signed and merged are decided outside it. `tests/forges/` holds the contract.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from quorum.change.remote import Remote
 from quorum.ci.job import Job
-from quorum.ci.outcome import Outcome
+from quorum.ci.outcome import GateOutcome
 from quorum.errors import QuorumError
 from quorum.providers.signing import Signer
 from quorum.review.history import Loss
+
+SERVER_URL = re.compile(r"https?://[^\s/@?#]+(/[^\s?#]*)?")
+"""The form of a forge's address, to which credentials are sent."""
 
 SealHistory = Callable[[int], str | None]
 """Gives this run's signed history in at most so many bytes, or None if it has none to save."""
@@ -41,17 +45,19 @@ class ForgeError(QuorumError):
 
 
 @dataclass(frozen=True, slots=True)
-class Patience:
+class RetryLimits:
+    """How long the gate waits for a forge."""
+
     timeout_seconds: int = 15
     backoff_seconds: float = 1
     """The first wait after a failure. It doubles."""
     retry_seconds: float = 90
-    """The time that all lookups together may spend on retries. The verdict gets as much again."""
+    """The time that all reads together may spend on retries. The verdict gets as much again."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Context:
-    """What a forge's `connect` is given."""
+class ForgeContext:
+    """What a forge is told about the job."""
 
     env: Mapping[str, str] = field(repr=False)
     job: Job
@@ -62,7 +68,7 @@ class Context:
     """Reads what lies outside the repository: teams, and the policy's repository."""
     check_name: str
     """Tells this gate's report from that of another gate on the same pull request."""
-    patience: Patience
+    retry_limits: RetryLimits
     say: Callable[[str], None]
     """Writes to the log."""
     note: Callable[[str], None]
@@ -124,7 +130,7 @@ class SavedText:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Saved:
+class SavedState:
     """What earlier runs left on the pull request."""
 
     place: str
@@ -144,8 +150,8 @@ class Saved:
 class Forge:
     """Each default is what holds where there is no forge to ask: only the exit code reports.
 
-    A forge overrides what its credentials allow. Its lookups warn and take the safe side, and a
-    failure to post never changes the verdict.
+    A forge overrides what its credentials allow. A read that fails warns and takes the safe side,
+    and a failure to post never changes the verdict.
     """
 
     name = "the forge"
@@ -192,7 +198,7 @@ class Forge:
         """None if there is no pull request, or its author is not known."""
         return None
 
-    def saved(self, signer: Signer | None) -> Saved | None:
+    def saved(self, signer: Signer | None) -> SavedState | None:
         """`signer` is the one that signs the history, for any record of the forge's own."""
         return None
 
@@ -200,7 +206,7 @@ class Forge:
         """Whether a run on this commit failed with findings. Asked when there is no history."""
         return False
 
-    def publish(self, outcome: Outcome, seal: SealHistory) -> int:
+    def publish(self, outcome: GateOutcome, seal: SealHistory) -> int:
         """Posts the report, and returns how many of its annotations are now shown.
 
         Where `seal` gives None, what earlier runs saved must be passed on as it is. It is called
@@ -208,11 +214,11 @@ class Forge:
         """
         return 0
 
-    def hurry(self) -> None:
+    def shorten_retries(self) -> None:
         """Called from a signal handler: the job will be killed within seconds."""
 
-    def renew_patience(self) -> None:
-        """Lookups that used up the time for retries must not leave none for the verdict."""
+    def renew_retries(self) -> None:
+        """Resets the time for retries, so that failed reads leave the verdict its share."""
 
     def close(self) -> None:
         """Releases its connections."""

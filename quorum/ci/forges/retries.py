@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_exception
 
-from quorum.ci.forges.interface import ForgeError, Patience
+from quorum.ci.forges.interface import ForgeError, RetryLimits
 
 T = TypeVar("T")
 
@@ -20,15 +20,15 @@ _LONGEST_WAIT_WHEN_HURRIED = 0.5
 class Retries:
     """An attempt is repeated when it raises a ForgeError that is `transient`."""
 
-    def __init__(self, patience: Patience) -> None:
-        self._patience = patience
-        self._seconds_left = patience.retry_seconds
+    def __init__(self, retry_limits: RetryLimits) -> None:
+        self._retry_limits = retry_limits
+        self._seconds_left = retry_limits.retry_seconds
         self._hurried_at: float | None = None
 
-    def renew_patience(self) -> None:
-        self._seconds_left = self._patience.retry_seconds
+    def renew_retries(self) -> None:
+        self._seconds_left = self._retry_limits.retry_seconds
 
-    def hurry(self) -> None:
+    def shorten_retries(self) -> None:
         self._hurried_at = self._hurried_at or time.monotonic()
 
     def read(self, attempt: Callable[[], T]) -> T:
@@ -42,7 +42,7 @@ class Retries:
         retry = Retrying(
             retry=retry_if_exception(lambda e: isinstance(e, ForgeError) and e.transient),
             wait=self._wait,
-            stop=lambda state: self._out_of_patience(state, last_seconds),
+            stop=lambda state: self._is_time_to_stop(state, last_seconds),
             sleep=self._sleep,
             reraise=True,
         )
@@ -55,10 +55,10 @@ class Retries:
         error = state.outcome and state.outcome.exception()
         if isinstance(error, ForgeError) and error.retry_after is not None:
             return error.retry_after
-        wait = self._patience.backoff_seconds * 2.0 ** (state.attempt_number - 1)
+        wait = self._retry_limits.backoff_seconds * 2.0 ** (state.attempt_number - 1)
         return min(wait, _LONGEST_WAIT_WHEN_HURRIED) if self._hurried_at else wait
 
-    def _out_of_patience(self, state: RetryCallState, last_seconds: int) -> bool:
+    def _is_time_to_stop(self, state: RetryCallState, last_seconds: int) -> bool:
         if self._hurried_at:
             left = self._hurried_at + last_seconds - time.monotonic()
         else:

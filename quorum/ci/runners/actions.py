@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from quorum.ci.job import Job
-from quorum.ci.outcome import Outcome
+from quorum.ci.outcome import GateOutcome
 from quorum.ci.runners.events import read_event
 from quorum.ci.runners.interface import Log, Runner, Step
 from quorum.ci.runners.mounts import path_for_later_steps
@@ -38,13 +38,13 @@ class Actions(Runner):
     def advice(self, error: str) -> list[str]:
         return inputs_behind(error)
 
-    def hand_back(self, outcome: Outcome, posted: int, log: Log) -> Iterator[Step]:
+    def hand_back(self, outcome: GateOutcome, posted: int, log: Log) -> Iterator[Step]:
         yield "write the step summary", lambda: _write_step_summary(outcome, self.env)
         yield "write the step's outputs", lambda: _write_outputs(outcome, self.env)
         yield "write annotations to the log", lambda: _write_commands(outcome, posted, log)
 
 
-def _write_commands(outcome: Outcome, posted: int, log: Log) -> None:
+def _write_commands(outcome: GateOutcome, posted: int, log: Log) -> None:
     if outcome.result is None and not outcome.passed:
         level = "error" if outcome.exit_code else "warning"
         log.command(_command(level, "\n".join([outcome.message, *outcome.notes]), title="quorum"))
@@ -66,14 +66,14 @@ def _annotation_commands(notes: Sequence[Annotation]) -> Iterator[str]:
         yield _command("notice", message, title="quorum")
 
 
-def _write_step_summary(outcome: Outcome, env: Mapping[str, str]) -> None:
+def _write_step_summary(outcome: GateOutcome, env: Mapping[str, str]) -> None:
     if name := value_of(env, "GITHUB_STEP_SUMMARY"):
         with Path(name).open("ab") as file:
             # GitHub drops the whole of a summary that is too long.
             file.write(outcome.summary(_SUMMARY_BYTES - file.tell()).encode())
 
 
-def _write_outputs(outcome: Outcome, env: Mapping[str, str]) -> None:
+def _write_outputs(outcome: GateOutcome, env: Mapping[str, str]) -> None:
     """Without a result, the counts and reports stay unset: zero would read as a clean review."""
     if not (name := value_of(env, "GITHUB_OUTPUT")):
         return

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from quorum.ci.job import Job
-from quorum.ci.outcome import Outcome
+from quorum.ci.outcome import GateOutcome
 from quorum.review.options import Progress
 
 Step = tuple[str, Callable[[], None]]
@@ -39,6 +39,6 @@ class Runner(ABC):
         """Puts an error's next step in this system's terms."""
         return []
 
-    def hand_back(self, outcome: Outcome, posted: int, log: Log) -> Iterator[Step]:
+    def hand_back(self, outcome: GateOutcome, posted: int, log: Log) -> Iterator[Step]:
         """`posted` is how many of the annotations the forge already shows."""
         yield from ()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import SplitResult, urlsplit
 
-from quorum.ci.forges.urls import SERVER_URL
+from quorum.ci.forges.interface import SERVER_URL
 from quorum.config.variables import value_of
 from quorum.errors import ConfigError
 
@@ -15,7 +15,7 @@ _SCP_URL = re.compile(r"^(?:[^/@]+@)?([^/:]+):(?!//)/?")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Access:
+class GitHubAccess:
     """With an App's credentials, `token` is None."""
 
     server_url: str
@@ -34,7 +34,9 @@ class Access:
         return bool(self.token or self.app_id)
 
 
-def find_access(env: Mapping[str, str], token: str | None, origin: str | None) -> Access | None:
+def find_access(
+    env: Mapping[str, str], token: str | None, origin: str | None
+) -> GitHubAccess | None:
     """None when nothing ties this run to a repository on GitHub. `origin` is the remote's URL."""
     app_id = value_of(env, "QUORUM_GITHUB_APP_ID") or ""
     private_key = value_of(env, "QUORUM_GITHUB_APP_PRIVATE_KEY") or ""
@@ -56,7 +58,7 @@ def find_access(env: Mapping[str, str], token: str | None, origin: str | None) -
             "GITHUB_SERVER_URL: is required, since the remote is not on github.com and the token "
             "may not be for it."
         )
-    return Access(
+    return GitHubAccess(
         server_url=server_url,
         api_url=api_url,
         repository=repository,

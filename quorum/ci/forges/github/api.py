@@ -10,8 +10,8 @@ from github import Auth, Github, GithubException, RateLimitExceededException
 from pydantic import TypeAdapter
 
 from quorum.certificates import ADVICE, bundle_file, distrust_in
-from quorum.ci.forges.github.access import Access
-from quorum.ci.forges.interface import ForgeError, Patience
+from quorum.ci.forges.github.access import GitHubAccess
+from quorum.ci.forges.interface import ForgeError, RetryLimits
 from quorum.ci.forges.retries import Retries
 from quorum.errors import QuorumError
 
@@ -25,17 +25,19 @@ class CertificateError(QuorumError):
     """Unlike a ForgeError it ends the run, since every other call would fail in the same way."""
 
 
-class Api:
+class GitHubApi:
     """The API of one repository.
 
     It builds every URL itself and validates every reply. PyGithub's objects would follow URLs
     that a reply names, and fetch again when a field is missing.
     """
 
-    def __init__(self, access: Access, patience: Patience, retries: Retries | None = None) -> None:
+    def __init__(
+        self, access: GitHubAccess, retry_limits: RetryLimits, retries: Retries | None = None
+    ) -> None:
         self.access = access
-        self._patience = patience
-        self.retries = retries or Retries(patience)
+        self._retry_limits = retry_limits
+        self.retries = retries or Retries(retry_limits)
         self._auth: Auth.Auth | None = Auth.Token(access.token) if access.token else None
         self._clients: dict[Auth.Auth, Github] = {}
         self._authorities = _authorities() if access.api_url.startswith("https://") else None
@@ -111,7 +113,7 @@ class Api:
             self._clients[auth] = Github(
                 auth=auth,
                 base_url=self.access.api_url,
-                timeout=self._patience.timeout_seconds,
+                timeout=self._retry_limits.timeout_seconds,
                 user_agent="quorum",
                 verify=self._authorities or True,
                 retry=None,

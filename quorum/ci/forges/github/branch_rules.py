@@ -11,11 +11,11 @@ from urllib.parse import quote
 
 from pydantic import AliasPath, Field
 
-from quorum.ci.forges.github.lookups import Reply
+from quorum.ci.forges.github.queries import GitHubRecord
 from quorum.ci.forges.interface import ForgeError
 
 if TYPE_CHECKING:
-    from quorum.ci.forges.github.api import Api
+    from quorum.ci.forges.github.api import GitHubApi
 
 T = TypeVar("T")
 
@@ -53,13 +53,13 @@ _GUARD_OF_RULE = {"update": _Guard.UPDATE, "creation": _Guard.CREATION, "deletio
 _ENOUGH = (_Guard.UPDATE | _Guard.CREATION, _Guard.UPDATE | _Guard.DELETION | _Guard.NAME)
 
 
-class _Branch(Reply):
+class _Branch(GitHubRecord):
     name: str
     protected: bool
     """True under any rule at all, such as one that asks for signed commits."""
 
 
-class _Rule(Reply):
+class _Rule(GitHubRecord):
     type: str
     ruleset_id: int | None = None
     approvals: int = Field(
@@ -77,13 +77,13 @@ class _Rule(Reply):
         return _GUARD_OF_RULE.get(self.type, _Guard.NONE)
 
 
-class _Ruleset(Reply):
+class _Ruleset(GitHubRecord):
     patterns: list[str] = Field(
         default=[], validation_alias=AliasPath("conditions", "ref_name", "include")
     )
 
 
-class _ClassicRule(Reply):
+class _ClassicRule(GitHubRecord):
     pattern: str
     approvals: int | None = Field(validation_alias="requiredApprovingReviewCount")
     blocks_creations: bool = Field(validation_alias="blocksCreations")
@@ -92,7 +92,7 @@ class _ClassicRule(Reply):
 
 @dataclass(frozen=True, slots=True)
 class BranchRules:
-    api: "Api"
+    api: "GitHubApi"
     branch: str
 
     def keep_authors_out(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from quorum.ci.forges.github.lookups import CheckRun, Lookups
+from quorum.ci.forges.github.queries import CheckRun, Queries
 from quorum.ci.forges.interface import ForgeError
 from quorum.reports.annotations import Annotation
 from quorum.reports.escape import cut
@@ -22,9 +22,9 @@ _STARTED = "Reviewing the change"
 class Check:
     """A failure to post is a warning, and never changes the verdict."""
 
-    def __init__(self, lookups: Lookups, name: str, head: str, warn: Callable[[str], None]) -> None:
-        self._lookups = lookups
-        self._api = lookups.api
+    def __init__(self, queries: Queries, name: str, head: str, warn: Callable[[str], None]) -> None:
+        self._queries = queries
+        self._api = queries.api
         self._name = cut(name, _TITLE_BYTES)
         self._head = head
         self._warn = warn
@@ -88,7 +88,7 @@ class Check:
     def _find(self) -> int | None:
         """After a failed creation, of which perhaps only the reply was lost."""
         try:
-            runs = self._lookups.check_runs(self._head, self._name)
+            runs = self._queries.check_runs(self._head, self._name)
         except ForgeError as error:
             # Whatever the cause, it does not show that the run may not be created.
             raise ForgeError(str(error), transient=True, retry_after=error.retry_after) from None

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from quorum.ci.forges.github.lookups import IssueComment, Lookups
+from quorum.ci.forges.github.queries import IssueComment, Queries
 from quorum.ci.forges.interface import Comment, Conversation, ForgeError
 
 _CANNOT_SEE_TEAM = (
@@ -13,23 +13,23 @@ _CANNOT_SEE_TEAM = (
 
 @dataclass(kw_only=True)
 class GitHubConversation(Conversation):
-    """Each method is one or two lookups."""
+    """Each method is one or two requests."""
 
-    lookups: Lookups
-    teams: Lookups
+    queries: Queries
+    teams: Queries
     """With the credentials that may see the organisation."""
     number: int
     _listed: dict[int, IssueComment] = field(default_factory=dict, init=False)
 
     def comments(self) -> list[Comment]:
-        self._listed = {each.id: each for each in self.lookups.comments(self.number)}
+        self._listed = {each.id: each for each in self.queries.comments(self.number)}
         return [Comment(each.id, each.author, each.body or "") for each in self._listed.values()]
 
     def was_edited(self, comment: Comment) -> bool:
-        return self.lookups.was_edited(self._listed[comment.id])
+        return self.queries.was_edited(self._listed[comment.id])
 
     def can_write(self, login: str) -> bool:
-        return self.lookups.can_write(login)
+        return self.queries.can_write(login)
 
     def is_member(self, login: str, team: str) -> bool:
         try:

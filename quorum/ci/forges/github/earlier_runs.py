@@ -10,14 +10,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from quorum.ci.carried_answers import is_legacy
-from quorum.ci.forges.github.lookups import (
+from quorum.ci.forges.github.queries import (
     MOST_COMMITS,
     MOST_FORCE_PUSHES,
     RUNS_PER_PAGE,
     CheckRun,
     ForcePush,
-    Lookups,
     PullRequest,
+    Queries,
 )
 from quorum.ci.forges.interface import ForgeError
 from quorum.ci.job import Job
@@ -45,11 +45,11 @@ class EarlierRuns:
         return not self.failure and bool(self.runs) and self.runs[0].conclusion == "success"
 
 
-class Search:
+class RunSearch:
     """Goes through each list of earlier heads, whatever became of the others."""
 
-    def __init__(self, lookups: Lookups, check_name: str, warn: Callable[[str], None]) -> None:
-        self._lookups = lookups
+    def __init__(self, queries: Queries, check_name: str, warn: Callable[[str], None]) -> None:
+        self._queries = queries
         self._check_name = check_name
         self._warn = warn
         self._runs: dict[str, list[CheckRun]] = {}
@@ -71,7 +71,7 @@ class Search:
             # Without `pull-requests: read`, commits can still be compared.
             for commit in filter(None, (head, job.previous_head)):
                 with self._noting_failure():
-                    self._walk(self._lookups.commits_between(job.base_branch, commit))
+                    self._walk(self._queries.commits_between(job.base_branch, commit))
         elif isinstance(pull, PullRequest) and job.pull_request:
             with self._noting_failure():
                 self._search_commits(job, job.pull_request, is_enough)
@@ -80,21 +80,21 @@ class Search:
         return EarlierRuns(self._completed(), None if is_enough else self._failure)
 
     def _search_commits(self, job: Job, number: int, is_enough: bool) -> None:
-        commits = self._lookups.commits(number)
+        commits = self._queries.commits(number)
         # GitHub lists the oldest, so a run on one of the others cannot be found.
         if len(commits) >= MOST_COMMITS and job.previous_head and not is_enough:
             self._failure = f"GitHub lists only {MOST_COMMITS} commits of a pull request"
         self._walk(commits)
 
     def _search_force_pushes(self, number: int, base_branch: str) -> None:
-        pushes = self._lookups.force_pushes(number)
+        pushes = self._queries.force_pushes(number)
         for push in pushes:
             if self._is_covered(push):
                 return
             # The commit that had the last run may be one behind the head that was overwritten.
             if push.before and not any(map(_is_whole, self._runs_of(push.before))):
                 with self._noting_failure():
-                    self._walk(self._lookups.commits_between(base_branch, push.before))
+                    self._walk(self._queries.commits_between(base_branch, push.before))
         if len(pushes) >= MOST_FORCE_PUSHES:
             self._failure = f"there were over {MOST_FORCE_PUSHES} force-pushes since the last run"
 
@@ -118,7 +118,7 @@ class Search:
             runs: list[CheckRun] = []
             try:
                 for page in range(1, _PAGES_OF_RUNS + 1):
-                    runs += self._lookups.check_runs(commit, self._check_name, page)
+                    runs += self._queries.check_runs(commit, self._check_name, page)
                     if len(runs) < page * RUNS_PER_PAGE or any(map(_is_whole, runs)):
                         break
             except ForgeError as error:

@@ -1,26 +1,26 @@
-"""One run's dealings with GitHub. A lookup that fails is a warning, and takes the safe side."""
+"""One run's dealings with GitHub. A read that fails is a warning, and takes the safe side."""
 
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from quorum.ci.forges.github.access import Access
-from quorum.ci.forges.github.api import Api
+from quorum.ci.forges.github.access import GitHubAccess
+from quorum.ci.forges.github.api import GitHubApi
 from quorum.ci.forges.github.branch_rules import BranchRules
 from quorum.ci.forges.github.check import OUTPUT_BYTES, Check
 from quorum.ci.forges.github.conversation import GitHubConversation
-from quorum.ci.forges.github.earlier_runs import EarlierRuns, Search
+from quorum.ci.forges.github.earlier_runs import EarlierRuns, RunSearch
 from quorum.ci.forges.github.git_only import GitOnly
-from quorum.ci.forges.github.lookups import Lookups, PullRequest
+from quorum.ci.forges.github.queries import PullRequest, Queries
 from quorum.ci.forges.interface import (
-    Context,
     Conversation,
+    ForgeContext,
     ForgeError,
-    Saved,
+    SavedState,
     SavedText,
     SealHistory,
 )
 from quorum.ci.job import Job
-from quorum.ci.outcome import Outcome
+from quorum.ci.outcome import GateOutcome
 from quorum.ci.runners.platforms import on_actions
 from quorum.errors import QuorumError
 from quorum.providers.signing import Signer
@@ -37,16 +37,16 @@ class GitHub(GitOnly):
     name = "GitHub"
     needed_to_trust = "rules which require an approval and restrict the branch's creation"
 
-    def __init__(self, access: Access, context: Context) -> None:
+    def __init__(self, access: GitHubAccess, context: ForgeContext) -> None:
         super().__init__(access, context)
         if on_actions(context.env):
             self.rerun = "re-run the job, unless it restarts by itself"
-        self._api = Api(access, context.patience)
-        self._lookups = Lookups(self._api)
+        self._api = GitHubApi(access, context.retry_limits)
+        self._queries = Queries(self._api)
         self._organisation = self._api
         if context.org_token:
             outside = replace(access, token=context.org_token, app_id="", private_key="")
-            self._organisation = Api(outside, context.patience, self._api.retries)
+            self._organisation = GitHubApi(outside, context.retry_limits, self._api.retries)
         self._check_name = context.check_name
         self._warn = context.warn
         self._job = context.job
@@ -56,13 +56,13 @@ class GitHub(GitOnly):
         self._earlier = EarlierRuns()
 
     def start(self, head: str) -> None:
-        self._check = Check(self._lookups, self._check_name, head, self._warn)
+        self._check = Check(self._queries, self._check_name, head, self._warn)
         self._check.start()
         self._head, job = head, self._job
         failure = None
         if job.pull_request:
             try:
-                self._pull = self._lookups.pull_request(job.pull_request)
+                self._pull = self._queries.pull_request(job.pull_request)
             except ForgeError as error:
                 if job.replayed and (error.transient or self._may_be_own(job)):
                     raise QuorumError(
@@ -74,7 +74,7 @@ class GitHub(GitOnly):
                     f"cannot read the pull request ({error}). A workflow needs "
                     "`pull-requests: read`."
                 )
-        search = Search(self._lookups, self._check_name, self._warn)
+        search = RunSearch(self._queries, self._check_name, self._warn)
         self._earlier = search.run(job, head, self._pull or failure)
 
     def retargeted(self, job: Job) -> Job:
@@ -106,16 +106,16 @@ class GitHub(GitOnly):
         return GitHubConversation(
             author=author,
             head=head,
-            lookups=self._lookups,
-            teams=Lookups(self._organisation),
+            queries=self._queries,
+            teams=Queries(self._organisation),
             number=job.pull_request,
         )
 
-    def saved(self, signer: Signer | None) -> Saved:
+    def saved(self, signer: Signer | None) -> SavedState:
         days = self._context.env.get("GITHUB_RETENTION_DAYS", "")
         if days.isdecimal() and self._may_have_lost_runs(int(days)):
             self._context.note(_EXPIRED.format(days=days))
-        return Saved(
+        return SavedState(
             place=self._access.clone_url.lower(),
             texts=[SavedText(run.text, run.head) for run in self._earlier.runs if run.text],
             writable=self._has_check_run,
@@ -127,7 +127,7 @@ class GitHub(GitOnly):
         failed = (run for run in self._earlier.runs if run.conclusion != "success")
         return any(run.head == head and run.annotations for run in failed)
 
-    def publish(self, outcome: Outcome, seal: SealHistory) -> int:
+    def publish(self, outcome: GateOutcome, seal: SealHistory) -> int:
         if self._check is None:
             return 0
         own = seal(OUTPUT_BYTES)
@@ -136,14 +136,14 @@ class GitHub(GitOnly):
         verdict = outcome.conclusion, outcome.title, outcome.summary(OUTPUT_BYTES), text
         posted = self._check.finish(*verdict, outcome.annotations())
         if own and (head := self._head_left_behind(outcome)):
-            Check(self._lookups, self._check_name, head, self._warn).finish(*verdict, ())
+            Check(self._queries, self._check_name, head, self._warn).finish(*verdict, ())
         return posted
 
-    def hurry(self) -> None:
-        self._api.retries.hurry()
+    def shorten_retries(self) -> None:
+        self._api.retries.shorten_retries()
 
-    def renew_patience(self) -> None:
-        self._api.retries.renew_patience()
+    def renew_retries(self) -> None:
+        self._api.retries.renew_retries()
 
     def close(self) -> None:
         self._api.close()
@@ -170,7 +170,7 @@ class GitHub(GitOnly):
             return False
         return (datetime.now(UTC) - opened).days >= retention_days
 
-    def _head_left_behind(self, outcome: Outcome) -> str | None:
+    def _head_left_behind(self, outcome: GateOutcome) -> str | None:
         """No later run can find a merge queue's commit, so its findings go to the pull request."""
         result = outcome.result
         has_findings = result and result.exit_code and (result.kept or result.unreviewed)

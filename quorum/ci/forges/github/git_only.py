@@ -3,8 +3,8 @@
 import base64
 
 from quorum.change.remote import Remote
-from quorum.ci.forges.github.access import Access, repository_at
-from quorum.ci.forges.interface import Context, Forge
+from quorum.ci.forges.github.access import GitHubAccess, repository_at
+from quorum.ci.forges.interface import Forge, ForgeContext
 from quorum.ci.runners.platforms import on_actions
 from quorum.config.variables import value_of
 
@@ -12,7 +12,7 @@ from quorum.config.variables import value_of
 class GitOnly(Forge):
     """Knows where to fetch from, and posts nothing."""
 
-    def __init__(self, access: Access, context: Context) -> None:
+    def __init__(self, access: GitHubAccess, context: ForgeContext) -> None:
         self.repository = access.repository
         self._access = access
         self._context = context

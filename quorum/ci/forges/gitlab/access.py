@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from quorum.ci.forges.urls import SERVER_URL
+from quorum.ci.forges.interface import SERVER_URL
 from quorum.config.variables import value_of
 from quorum.errors import ConfigError
 
@@ -14,7 +14,7 @@ _IDENTITY = ("CI_SERVER_URL", "CI_MERGE_REQUEST_PROJECT_ID", "CI_MERGE_REQUEST_I
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Access:
+class GitLabAccess:
     """At least one of the tokens is set."""
 
     server_url: str
@@ -25,7 +25,7 @@ class Access:
     job_token: str | None = field(repr=False)
 
 
-def find_access(env: Mapping[str, str]) -> Access | None:
+def find_access(env: Mapping[str, str]) -> GitLabAccess | None:
     """None outside a merge request's pipeline, and where no token reached this process."""
     token, job_token = _token(env, TOKEN_VARIABLE), _token(env, "CI_JOB_TOKEN")
     if not value_of(env, "CI_MERGE_REQUEST_TARGET_BRANCH_NAME") or not (token or job_token):
@@ -33,7 +33,7 @@ def find_access(env: Mapping[str, str]) -> Access | None:
     server, project, iid = (value_of(env, name) or "" for name in _IDENTITY)
     is_url = SERVER_URL.fullmatch(server)
     if is_url and project.isdecimal() and iid.isdecimal():
-        return Access(
+        return GitLabAccess(
             server_url=server.rstrip("/"),
             project_id=int(project),
             iid=int(iid),

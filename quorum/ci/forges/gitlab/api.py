@@ -8,8 +8,8 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from quorum.certificates import ADVICE, distrust_in, ssl_context
-from quorum.ci.forges.gitlab.access import Access
-from quorum.ci.forges.interface import ForgeError, Patience
+from quorum.ci.forges.gitlab.access import GitLabAccess
+from quorum.ci.forges.interface import ForgeError, RetryLimits
 from quorum.ci.forges.retries import Retries
 from quorum.errors import QuorumError
 
@@ -19,16 +19,16 @@ _MOST_PAGES = 100
 _SECONDS_AFTER_RATE_LIMIT = 60
 
 
-class Api:
+class GitLabApi:
     """It builds every URL itself, follows no redirect and no link, and validates every reply."""
 
-    def __init__(self, access: Access, patience: Patience) -> None:
-        self.retries = Retries(patience)
+    def __init__(self, access: GitLabAccess, retry_limits: RetryLimits) -> None:
+        self.retries = Retries(retry_limits)
         self.has_access_token = bool(access.token)
         self._access = access
         self._client = httpx.Client(
             headers={"User-Agent": "quorum"},
-            timeout=patience.timeout_seconds,
+            timeout=retry_limits.timeout_seconds,
             follow_redirects=False,
             verify=ssl_context(),
         )

@@ -17,7 +17,7 @@ _QUOTE_FENCE = re.compile(r"\s*>{3,}\s*")
 
 
 @dataclass(kw_only=True)
-class Notes(Conversation):
+class GitLabConversation(Conversation):
     request: MergeRequest
     _notes: dict[int, Note] = field(default_factory=dict)
     _users: dict[str, User] = field(default_factory=dict)

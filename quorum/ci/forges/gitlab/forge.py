@@ -1,20 +1,27 @@
-"""One run's dealings with GitLab. A lookup that fails is a warning, and takes the safe side."""
+"""One run's dealings with GitLab. A read that fails is a warning, and takes the safe side."""
 
 from contextlib import suppress
 from dataclasses import replace
 
-from quorum.ci.forges.gitlab.access import TOKEN_VARIABLE, Access
-from quorum.ci.forges.gitlab.api import Api
-from quorum.ci.forges.gitlab.conversation import Notes
+from quorum.ci.forges.gitlab.access import TOKEN_VARIABLE, GitLabAccess
+from quorum.ci.forges.gitlab.api import GitLabApi
+from quorum.ci.forges.gitlab.conversation import GitLabConversation
 from quorum.ci.forges.gitlab.merge_request import MergeRequest
 from quorum.ci.forges.gitlab.protection import keeps_authors_out
 from quorum.ci.forges.gitlab.records import Details
 from quorum.ci.forges.gitlab.summary import gate_key
 from quorum.ci.forges.gitlab.summary_note import SummaryNote
 from quorum.ci.forges.gitlab.threads import Threads
-from quorum.ci.forges.interface import Context, Conversation, Forge, ForgeError, Saved, SealHistory
+from quorum.ci.forges.interface import (
+    Conversation,
+    Forge,
+    ForgeContext,
+    ForgeError,
+    SavedState,
+    SealHistory,
+)
 from quorum.ci.job import Job
-from quorum.ci.outcome import Outcome
+from quorum.ci.outcome import GateOutcome
 from quorum.config.variables import value_of
 from quorum.errors import QuorumError
 from quorum.providers.signing import Signer
@@ -38,11 +45,11 @@ class GitLab(Forge):
         f"rules which let only maintainers push and merge to it, and {TOKEN_VARIABLE} to read them"
     )
 
-    def __init__(self, access: Access, context: Context) -> None:
+    def __init__(self, access: GitLabAccess, context: ForgeContext) -> None:
         self.repository = value_of(context.env, "CI_MERGE_REQUEST_PROJECT_PATH")
         self._access = access
         self._context = context
-        self._api = Api(access, context.patience)
+        self._api = GitLabApi(access, context.retry_limits)
         self._request = MergeRequest(self._api, access)
         self._note = SummaryNote(self._request, access, context)
         self._threads = Threads(self._request, gate_key(context.check_name), context.warn)
@@ -81,14 +88,14 @@ class GitLab(Forge):
     def conversation(self) -> Conversation | None:
         if self._details is None:
             return None
-        return Notes(
+        return GitLabConversation(
             author=self._details.author.username,
             head=self._head,
             knows_roles=self._api.has_access_token,
             request=self._request,
         )
 
-    def saved(self, signer: Signer | None) -> Saved | None:
+    def saved(self, signer: Signer | None) -> SavedState | None:
         if not self._access.token and self._details is None:
             return None
         try:
@@ -97,7 +104,7 @@ class GitLab(Forge):
             self._context.warn(f"cannot read the notes of earlier runs ({error}).")
             # A token that has expired must not make the findings in its note vanish.
             is_expected = bool(self._access.token)
-            return Saved(place=self._note.place, writable=is_expected, failure=str(error))
+            return SavedState(place=self._note.place, writable=is_expected, failure=str(error))
 
     def showed_findings(self, head: str) -> bool:
         try:
@@ -105,7 +112,7 @@ class GitLab(Forge):
         except ForgeError:
             return True
 
-    def publish(self, outcome: Outcome, seal: SealHistory) -> int:
+    def publish(self, outcome: GateOutcome, seal: SealHistory) -> int:
         if not self._may_post:
             return 0
         details = self._details
@@ -129,11 +136,11 @@ class GitLab(Forge):
         # GitLab's runner has no other way to show an annotation, so nothing reads this count.
         return 0
 
-    def hurry(self) -> None:
-        self._api.retries.hurry()
+    def shorten_retries(self) -> None:
+        self._api.retries.shorten_retries()
 
-    def renew_patience(self) -> None:
-        self._api.retries.renew_patience()
+    def renew_retries(self) -> None:
+        self._api.retries.renew_retries()
 
     def close(self) -> None:
         self._api.close()

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from urllib.parse import quote
 
-from quorum.ci.forges.gitlab.access import Access
-from quorum.ci.forges.gitlab.api import Api
+from quorum.ci.forges.gitlab.access import GitLabAccess
+from quorum.ci.forges.gitlab.api import GitLabApi
 from quorum.ci.forges.gitlab.records import (
     BranchRule,
     Details,
@@ -25,7 +25,7 @@ _DIFFS_A_PAGE = 30
 
 
 class MergeRequest:
-    def __init__(self, api: Api, access: Access) -> None:
+    def __init__(self, api: GitLabApi, access: GitLabAccess) -> None:
         self.api = api
         self._project = f"/projects/{access.project_id}"
         self._path = f"{self._project}/merge_requests/{access.iid}"

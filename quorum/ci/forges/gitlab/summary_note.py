@@ -10,12 +10,12 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from quorum.ci.forges.gitlab.access import Access
+from quorum.ci.forges.gitlab.access import GitLabAccess
 from quorum.ci.forges.gitlab.merge_request import MergeRequest
 from quorum.ci.forges.gitlab.records import Note
 from quorum.ci.forges.gitlab.summary import Deposit, Summary, gate_key
-from quorum.ci.forges.interface import Context, ForgeError, Saved, SavedText, SealHistory
-from quorum.ci.outcome import Outcome
+from quorum.ci.forges.interface import ForgeContext, ForgeError, SavedState, SavedText, SealHistory
+from quorum.ci.outcome import GateOutcome
 from quorum.providers.signing import Signer
 from quorum.reports.gitlab_markdown import for_gitlab
 from quorum.review.history import Loss
@@ -52,7 +52,7 @@ class _Found:
 
 
 class SummaryNote:
-    def __init__(self, request: MergeRequest, access: Access, context: Context) -> None:
+    def __init__(self, request: MergeRequest, access: GitLabAccess, context: ForgeContext) -> None:
         self._request = request
         self._access = access
         self._context = context
@@ -64,16 +64,16 @@ class SummaryNote:
     def place(self) -> str:
         return self._place_of(self._gate)
 
-    def load(self, signer: Signer | None, *, writable: bool) -> Saved:
+    def load(self, signer: Signer | None, *, writable: bool) -> SavedState:
         self._signer = signer
         found = self._read(self._receipts())
         if found.unanswered:
             # Another run may be between its receipt and its note.
-            time.sleep(self._context.patience.backoff_seconds)
+            time.sleep(self._context.retry_limits.backoff_seconds)
             found = self._read(found.receipts & self._receipts())
         self._loaded = found
         newest = next((each for _, summary in found.own for each in summary.deposits), None)
-        return Saved(
+        return SavedState(
             place=self.place,
             texts=[SavedText(each.text) for each in (*found.genuine, *found.unreadable)],
             writable=writable,
@@ -81,7 +81,7 @@ class SummaryNote:
             losses=[Loss(key=f"receipt {each}", detail=_MISSING) for each in found.unanswered],
         )
 
-    def write(self, outcome: Outcome, seal: SealHistory, *, is_outdated: bool) -> None:
+    def write(self, outcome: GateOutcome, seal: SealHistory, *, is_outdated: bool) -> None:
         """With `is_outdated`, the history is saved and a newer commit's report stays."""
         now = self._read(set())
         report = for_gitlab(outcome.summary(_REPORT_BYTES))

@@ -41,7 +41,7 @@ class CacheDirectory:
     """Tells this pull request from others, where the CI system names it."""
 
 
-class Keeping:
+class RunStorage:
     """The history is read from the forge and from the directory, and saved to each that can.
 
     The answers go into the directory if there is one, and otherwise to the forge.

@@ -10,7 +10,7 @@ from pydantic import AliasPath, BaseModel, ConfigDict, Field
 from quorum.ci.forges.interface import ForgeError
 
 if TYPE_CHECKING:
-    from quorum.ci.forges.github.api import Api
+    from quorum.ci.forges.github.api import GitHubApi
 
 FORCE_PUSHES_QUERY = """
 query($owner: String!, $name: String!, $number: Int!) {
@@ -33,18 +33,18 @@ _COMMENT_PAGES = 30
 _COMMIT_PAGES = 3
 
 
-class Reply(BaseModel):
+class GitHubRecord(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-class PullRequest(Reply):
+class PullRequest(GitHubRecord):
     author: str = Field(validation_alias=AliasPath("user", "login"))
     head: str = Field(validation_alias=AliasPath("head", "sha"))
     base_branch: str = Field(validation_alias=AliasPath("base", "ref"))
     created_at: datetime | None = None
 
 
-class IssueComment(Reply):
+class IssueComment(GitHubRecord):
     id: int
     node_id: str = ""
     author: str | None = Field(default=None, validation_alias=AliasPath("user", "login"))
@@ -54,7 +54,7 @@ class IssueComment(Reply):
     updated_at: str
 
 
-class CheckRun(Reply):
+class CheckRun(GitHubRecord):
     id: int
     external_id: str | None = None
     head: str = Field(default="", validation_alias="head_sha")
@@ -64,35 +64,37 @@ class CheckRun(Reply):
     annotations: int = Field(default=0, validation_alias=AliasPath("output", "annotations_count"))
 
 
-class ForcePush(Reply):
+class ForcePush(GitHubRecord):
     before: str | None = Field(default=None, validation_alias=AliasPath("beforeCommit", "oid"))
     at: datetime | None = Field(default=None, validation_alias="createdAt")
 
 
-class _CheckRuns(Reply):
+class _CheckRuns(GitHubRecord):
     check_runs: list[CheckRun]
 
 
-class _Commit(Reply):
+class _Commit(GitHubRecord):
     sha: str
 
 
-class _Comparison(Reply):
+class _Comparison(GitHubRecord):
     commits: list[_Commit]
 
 
-class _Membership(Reply):
+class _Membership(GitHubRecord):
     state: str
     """`pending` until an invitation is accepted."""
 
 
-class _Permission(Reply):
+class _Permission(GitHubRecord):
     permission: str
 
 
 @dataclass(frozen=True, slots=True)
-class Lookups:
-    api: "Api"
+class Queries:
+    """Each method reads one thing from the API."""
+
+    api: "GitHubApi"
 
     def pull_request(self, number: int) -> PullRequest:
         return self.api.get(f"/pulls/{number}", PullRequest)

@@ -20,7 +20,7 @@ _USAGE = (
 
 
 @dataclass(slots=True)
-class Overrulings:
+class MaintainerOverrides:
     """What the comments that count ask for."""
 
     dismissals: list[DismissingComment] = field(default_factory=list)
@@ -42,11 +42,11 @@ class Overrulings:
             self.rechecks.append(Recheck(comment.id, finding_id, command.places, line, is_mistyped))
 
 
-def read_overrulings(
+def read_overrides(
     conversation: Conversation, permissions: Permissions, say: Callable[[str], None]
-) -> Overrulings:
+) -> MaintainerOverrides:
     """`say` hears why a comment did not count. Raises ForgeError if none can be read."""
-    found = Overrulings()
+    found = MaintainerOverrides()
     for comment in conversation.comments():
         if not mentions_a_command(comment.body):
             continue
