@@ -46,10 +46,17 @@ def test_the_readme_links_every_page():
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_every_option_is_documented_and_every_documented_option_exists(name):
+def test_one_page_lists_every_command_and_option(name):
+    page = (ROOT / "docs/commands.md").read_text()
+    row = re.search(rf"^\| [^|]*`quorum {name}\b.*", page, re.MULTILINE)[0]
+    listed = page.partition("## Options of a review")[2] if "#options-of-a-review" in row else row
+    assert options_of(cli.get_command(None, name)) <= set(re.findall(r"--[a-z-]+", listed))
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_every_documented_option_exists(name):
     text = "\n".join(page.read_text() for page in PAGES)
     options = options_of(cli.get_command(None, name))
-    assert options <= set(re.findall(r"--[a-z-]+", text))
     start = "(?=-)" if name == "review" else f"{name} "
     for command in re.findall(rf"(?:^|`)quorum {start}([^`\n|#]*)", text, re.MULTILINE):
         assert set(re.findall(r"--[a-z-]+", command)) <= {*options, "--help", "--version"}, command

@@ -14,8 +14,10 @@ from tests.config.samples import LOCAL, MINIMAL, executable, one, with_profile
 from tests.support.command import ROOT
 
 SCHEMA = json.loads((ROOT / "schema/quorum.schema.json").read_text())
-PAGES = "".join((ROOT / "docs" / name).read_text() for name in ("configuration.md", "profiles.md"))
-CLOUDS = (ROOT / "docs/clouds.md").read_text()
+PAGES = "".join(
+    (ROOT / f"docs/{name}.md").read_text() for name in ("configuration", "providers", "profiles")
+)
+OTHER_PAGES = "".join((ROOT / f"docs/{name}.md").read_text() for name in ("clouds", "serve"))
 FIELDS = [
     field
     for section in (SCHEMA, *SCHEMA["$defs"].values())
@@ -33,7 +35,7 @@ def test_the_schemas_are_current(tmp_path):
 
 def test_every_field_is_described_and_documented():
     assert [name for name, field in FIELDS if not field.get("description")] == []
-    pages = PAGES + CLOUDS
+    pages = PAGES + OTHER_PAGES
     assert [name for name, _ in FIELDS if not re.search(rf"[`. ]{re.escape(name)}\b", pages)] == []
 
 
@@ -72,7 +74,6 @@ def test_documented_examples_load(load, tmp_path, language, text):
         (tmp_path / name).write_text("Text.")
     if language == "yaml":
         Draft202012Validator(SCHEMA).validate(parse_yaml(text))
-    purpose = "serve" if "modes:" in text else "review"
-    config = load(text, env, name="q.yaml" if language == "yaml" else "q.py", purpose=purpose)
+    config = load(text, env, name="q.yaml" if language == "yaml" else "q.py")
     assert config.providers
     assert config.warnings == ()
