@@ -1,12 +1,8 @@
-# Add this to .pre-commit-config.yaml. It needs `quorum` on your PATH and the model's key in your
-# environment. It reads the config from your working tree, so use it only on branches that you trust.
+# Add this to .pre-commit-config.yaml. It needs the model's key in your environment. It reads the
+# config from your working tree, so use it only on branches that you trust.
 repos:
-  - repo: local
+  - repo: https://github.com/org/quorum-action
+    rev: v1.1.0
     hooks:
       - id: quorum
-        name: quorum
-        entry: quorum --staged --config .github/quorum.yaml --format text
-        language: system
-        pass_filenames: false
-        always_run: true
-        stages: [pre-commit]
+        args: [--config, .github/quorum.yaml]

@@ -40,7 +40,7 @@ class PartialClone(Repository):
 
 
 @dataclass(frozen=True, slots=True)
-class _Commits:
+class LocalCommits:
     """The commits that the user's repository holds."""
 
     repository: Repository
@@ -57,9 +57,9 @@ class _Commits:
 def read_range(path: Path, base: str, head: str = "HEAD", exclude: Sequence[str] = ()) -> Change:
     """What `head` changed since its merge base with `base`, in the repository holding `path`."""
     repository = find_repository(Git(path))
-    base_tip, head_name, head = _commit(repository, base), head, _commit(repository, head)
+    base_tip, head_name, head = commit_named(repository, base), head, commit_named(repository, head)
     base = ancestry(repository, base_tip, head).merge_base()
-    branch = _branch(repository, head_name)
+    branch = branch_of(repository, head_name)
     name = branch and f"{repository.directory} {branch}"
     return replace(_read(repository, base, head, exclude), base=base, head=head, name=name)
 
@@ -71,26 +71,36 @@ def read_staged(path: Path, exclude: Sequence[str] = ()) -> Change:
     if index := os.environ.get("GIT_INDEX_FILE"):
         git = repository.git.with_variables(GIT_INDEX_FILE=str(Path(index).absolute()))
         repository = replace(repository, git=git)
-    base = repository.resolve("HEAD")
-    before = base or repository.git.text("hash-object", "-t", "tree", "--stdin")
+    base, before = last_tree(repository)
     name = f"{repository.directory} index"
     return replace(_read(repository, before, None, exclude), base=base, name=name)
 
 
 def _read(repository: Repository, before: str, after: str | None, exclude: Sequence[str]) -> Change:
-    if repository.is_partial:
-        repository = PartialClone(repository.git, repository.directory)
-    return replace(compare(repository, before, after, exclude), commits=_Commits(repository))
+    repository = fetching(repository)
+    return replace(compare(repository, before, after, exclude), commits=LocalCommits(repository))
 
 
-def _branch(repository: Repository, rev: str) -> str | None:
+def fetching(repository: Repository) -> Repository:
+    """The same repository, able to fetch what a partial clone has left out."""
+    is_partial = repository.is_partial
+    return PartialClone(repository.git, repository.directory) if is_partial else repository
+
+
+def last_tree(repository: Repository) -> tuple[str | None, str]:
+    """The commit at HEAD, and what to compare with: before the first commit, an empty tree."""
+    commit = repository.resolve("HEAD")
+    return commit, commit or repository.git.text("hash-object", "-t", "tree", "--stdin")
+
+
+def branch_of(repository: Repository, rev: str) -> str | None:
     """The full name of the branch that `rev` stands for, if it is one."""
     options = ("--verify", "--quiet", "--symbolic-full-name", "--end-of-options")
     name = os.fsdecode(repository.git.query("rev-parse", *options, rev)).strip()
     return name if name.startswith("refs/") else None
 
 
-def _commit(repository: Repository, rev: str) -> str:
+def commit_named(repository: Repository, rev: str) -> str:
     if commit := repository.resolve(rev):
         return commit
     raise UsageError(f"`{rev}` names no commit in this repository. Check the name, or fetch it.")

@@ -43,6 +43,7 @@ def cli() -> None:
       quorum change.diff
       git diff | quorum
       quorum --base main
+      quorum --working-tree
     """
 
 

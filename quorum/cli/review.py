@@ -1,4 +1,4 @@
-"""`quorum [DIFF-FILE]`, `quorum --base REF` and `quorum --staged`."""
+"""`quorum [DIFF-FILE]`, `quorum --base REF`, `quorum --staged` and `quorum --working-tree`."""
 
 import sys
 from typing import Any, BinaryIO
@@ -13,6 +13,11 @@ from quorum.cli.options import Shared, config_option, load_and_warn, shared_opti
 @click.option("--base", metavar="REF", help="Review this repository since its merge base with REF.")
 @click.option("--head", metavar="REF", help="With --base: the commit to review. Default: HEAD.")
 @click.option("--staged", is_flag=True, help="Review what is staged for the next commit.")
+@click.option(
+    "--working-tree",
+    is_flag=True,
+    help="Review staged, unstaged and untracked files, since HEAD or --base.",
+)
 @config_option
 @shared_options
 @click.pass_context
@@ -23,23 +28,35 @@ def command(
     base: str | None,
     head: str | None,
     staged: bool,
+    working_tree: bool,
     config: str | None,
     **options: Any,
 ) -> None:
     """Review a diff or this repository. This is the default command."""
     shared = Shared(**options)
-    sources = (diff_file is not None) + (base is not None) + staged
+    sources = (diff_file is not None) + (base is not None or working_tree) + staged
     if sources > 1:
-        raise click.UsageError("Give only one of DIFF-FILE, --base and --staged.")
+        other = "--working-tree" if working_tree else "--base"
+        raise click.UsageError(f"Give only one of DIFF-FILE, {other} and --staged.")
+    if head is not None and working_tree:
+        raise click.UsageError("--working-tree takes the place of --head. Give only one.")
     if head is not None and base is None:
         raise click.UsageError("--head needs --base.")
     if not sources and not shared.print_config and sys.stdin.isatty():
-        raise click.UsageError("Nothing to review. Give a DIFF-FILE, --base REF or --staged.")
+        raise click.UsageError(
+            "Nothing to review. Give a DIFF-FILE, --base REF, --staged or --working-tree."
+        )
 
     from quorum.change.diff import MAX_DIFF_BYTES
     from quorum.cli.output import emit, say
     from quorum.cli.progress import show_progress
-    from quorum.library.functions import Extras, review_diff, review_range, review_staged
+    from quorum.library.functions import (
+        Extras,
+        review_diff,
+        review_range,
+        review_staged,
+        review_working_tree,
+    )
 
     settings = load_and_warn(
         config,
@@ -63,7 +80,9 @@ def command(
             on_progress=on_progress,
             transcript_dir=shared.transcript,
         )
-        if base is not None:
+        if working_tree:
+            result = review_working_tree(".", settings, base=base, **extras)
+        elif base is not None:
             result = review_range(".", base, head or "HEAD", settings, **extras)
         elif staged:
             result = review_staged(".", settings, **extras)

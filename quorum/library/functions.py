@@ -9,6 +9,7 @@ from typing import TypedDict, Unpack
 from quorum.change.diff import parse_diff
 from quorum.change.local import read_range, read_staged
 from quorum.change.model import Change
+from quorum.change.working_tree import WorkingTree
 from quorum.config.model import Config
 from quorum.evidence import syntax
 from quorum.evidence.scanner.sarif import read_leads
@@ -49,6 +50,14 @@ async def areview_staged(repository: AnyPath, config: Config, **extras: Unpack[E
     return await _review(lambda: read_staged(Path(repository), config.exclude), config, extras)
 
 
+async def areview_working_tree(
+    repository: AnyPath, config: Config, *, base: str | None = None, **extras: Unpack[Extras]
+) -> Result:
+    """Reviews staged, unstaged and untracked files, against HEAD or the merge base with `base`."""
+    with WorkingTree(Path(repository), base, config.exclude) as tree:
+        return await _review(tree.read, config, extras)
+
+
 def review_diff(diff: str | bytes, config: Config, **extras: Unpack[Extras]) -> Result:
     """`areview_diff`, for code without an event loop."""
     return asyncio.run(areview_diff(diff, config, **extras))
@@ -64,6 +73,13 @@ def review_range(
 def review_staged(repository: AnyPath, config: Config, **extras: Unpack[Extras]) -> Result:
     """`areview_staged`, for code without an event loop."""
     return asyncio.run(areview_staged(repository, config, **extras))
+
+
+def review_working_tree(
+    repository: AnyPath, config: Config, *, base: str | None = None, **extras: Unpack[Extras]
+) -> Result:
+    """`areview_working_tree`, for code without an event loop."""
+    return asyncio.run(areview_working_tree(repository, config, base=base, **extras))
 
 
 async def _review(read: Callable[[], Change], config: Config, extras: Extras) -> Result:

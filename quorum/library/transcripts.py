@@ -7,6 +7,7 @@ from pathlib import Path
 from quorum.config.model import Config
 from quorum.errors import QuorumError, UsageError, name_of
 from quorum.providers.endpoint import Endpoint
+from quorum.providers.store import make_ignored_directory
 from quorum.providers.text import keys_of, without_secrets
 from quorum.reports.transcript import pages
 from quorum.review.result import Result
@@ -22,8 +23,6 @@ class TranscriptFolder:
         self._keys = [key for endpoint in endpoints for key in keys_of(endpoint)]
         try:
             self._path = _new_folder(directory)
-            # A transcript must not be committed by accident, or reviewed as an untracked file.
-            (self._path / ".gitignore").write_text("*\n")
         except OSError as error:
             raise UsageError(
                 f"cannot keep a transcript in {directory}: {name_of(error)}. "
@@ -47,5 +46,5 @@ def _new_folder(directory: Path) -> Path:
     while True:
         folder = directory / f"{next(numbers):03}"
         with suppress(FileExistsError):  # Another review was quicker.
-            folder.mkdir()
+            make_ignored_directory(folder)
             return folder

@@ -59,7 +59,8 @@ class DirectoryStore:
             entry = self._signer.sign(_signed_part(path, data)).encode() + b"\n" + data
             if len(entry) > MAX_ENTRY_BYTES:
                 return
-            self._directory.mkdir(parents=True, exist_ok=True)
+            with contextlib.suppress(FileExistsError):
+                make_ignored_directory(self._directory)
             _write(path, entry, time.time() + (_PRICELESS_SECONDS if math.isinf(worth) else 0))
             self._bytes_until_sweep -= max(len(entry), _BLOCK_BYTES)
             if self._bytes_until_sweep < 0:
@@ -88,6 +89,12 @@ class DirectoryStore:
             if room < 0 or size > MAX_ENTRY_BYTES:
                 with contextlib.suppress(OSError):
                     (self._directory / name).unlink()
+
+
+def make_ignored_directory(path: Path) -> None:
+    """What it holds is neither committed by accident nor reviewed as an untracked file."""
+    path.mkdir(parents=True)
+    (path / ".gitignore").write_text("*\n")
 
 
 def _signed_part(path: Path, value: bytes) -> bytes:

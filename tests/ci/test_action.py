@@ -171,6 +171,15 @@ def test_a_report_follows_no_link_in_the_checkout(gate, pull, tmp_path, link, ta
     assert ("is a symlink in the checkout" in ended.log) == (link == "out")
 
 
+def test_a_transcript_is_kept_and_follows_no_link_in_the_checkout(gate, pull, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (gate.workspace / "out").symlink_to(tmp_path / "elsewhere")
+    ended = gate.command(step(gate, pull), "--transcript", "out/talk")
+    assert (ended.exit_code, list((tmp_path / "elsewhere").iterdir())) == (2, [])
+    assert gate.command(step(gate, pull), "--transcript", "talk").exit_code == 1
+    assert "0001-finder.txt" in (gate.workspace / "talk/001/index.txt").read_text()
+
+
 def test_a_child_process_gets_none_of_the_gates_own_secrets():
     env = {"GITHUB_TOKEN": "a", "INPUT_GITHUB_TOKEN": "b", "QUORUM_CACHE_KEY": "c", "PATH": "/bin"}
     env["INPUT_MODEL"] = "m"

@@ -24,7 +24,7 @@ def store(request, directory):
 @pytest.fixture
 def entry(store, directory):
     store.put("key", "value", worth=1)
-    [path] = directory.iterdir()
+    [path] = directory.glob("*.quorum*")
     return path
 
 
@@ -52,7 +52,7 @@ def test_a_damaged_entry_is_a_miss(store, entry, damage):
 
 def test_an_entry_cannot_pass_for_another(store, entry, directory):
     store.put("other", "planted", worth=1)
-    [other] = set(directory.iterdir()) - {entry}
+    [other] = set(directory.glob("*.quorum*")) - {entry}
     other.replace(entry)
     assert store.get("key") is None
 
@@ -95,7 +95,7 @@ def test_a_special_or_huge_file_is_a_miss(store, entry, plant, directory):
     plant(entry)
     assert store.get("key") is None
     store.put("key", "value", worth=1)
-    assert list(directory.iterdir()) == [entry]
+    assert list(directory.glob("*.quorum*")) == [entry]
 
 
 def test_a_directory_that_cannot_be_made_is_an_empty_store(store, directory):
@@ -114,7 +114,7 @@ def test_it_stays_bounded_and_removes_only_its_own_least_used_files(directory):
     for number in range(100):
         store.put(str(number), "x" * 5000, worth=1)
         assert store.get("used") == "often"
-        assert sum(path.stat().st_size for path in directory.iterdir()) <= 100_000
+        assert sum(path.stat().st_size for path in directory.glob("*.quorum*")) <= 100_000
     assert (store.get("finding"), store.get("0"), notes.read_text()) == ("blocks", None, "mine")
     assert store.get("99")
 

@@ -72,4 +72,6 @@ def test_jenkins(shell, repo, tmp_path):
 def test_pre_commit(shell, repo):
     repo.stage(FLAW)
     [hook] = yaml_example("pre-commit-config.yaml")["repos"][0]["hooks"]
-    assert b"app.py:1" in shell(hook["entry"])
+    [offered] = yaml_example("../.pre-commit-hooks.yaml")
+    assert hook["id"] == offered["id"]
+    assert b"app.py:1" in shell(" ".join([offered["entry"], *hook["args"]]))

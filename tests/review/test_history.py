@@ -172,7 +172,7 @@ def test_a_profile_that_does_not_run_keeps_its_findings(push):
 
 def test_a_damaged_history_is_a_gap_until_the_directory_is_deleted(push, tmp_path):
     push(AFTER)
-    for entry in (tmp_path / "cache").iterdir():
+    for entry in (tmp_path / "cache").glob("*.quorum"):
         entry.write_text(entry.read_text()[:-5])
     for source in (AFTER, "\n" + AFTER):
         [gap] = push(source).meta.incomplete
