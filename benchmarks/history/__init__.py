@@ -1,0 +1,1 @@
+"""Reviews real commits with a scripted model, to find what crashes, turns red or costs too much."""
