@@ -113,6 +113,10 @@ def holds_secrets(path: str) -> bool:
     return bool(_HOLDS_SECRETS.search(path))
 
 
+def is_dotenv(path: str) -> bool:
+    return "dotenv" in _tags(path)
+
+
 def languages(path: str, first_line: str) -> frozenset[str]:
     """All that the name and the `#!` line say the file is written in."""
     names = _tags(path) or {_extension(path)}
@@ -131,7 +135,10 @@ def _tags(path: str) -> set[str]:
     if extension in _MORE_SOURCE:
         return {"text", extension}
     stem = "" if extension in _BY_EXTENSION else name.partition(".")[0]  # As in `Dockerfile.dev`.
-    return EXTENSIONS.get(extension) or NAMES.get(name) or NAMES.get(stem, set())
+    tags = EXTENSIONS.get(extension) or NAMES.get(name) or NAMES.get(stem, set())
+    if not tags and re.match(r"\.env[._-]", name) and extension not in _BY_EXTENSION:
+        return {"text", "dotenv"}  # As in `.env.example`.
+    return tags
 
 
 def _extension(path: str) -> str:

@@ -19,6 +19,7 @@ from quorum.change.filetypes import (
     has_source_name,
     holds_secrets,
     is_document,
+    is_dotenv,
     languages,
 )
 from quorum.change.lockfiles import has_lockfile_name
@@ -133,6 +134,8 @@ def has_comments_set_apart(file: FileChange) -> bool:
 
 def may_be_stronger(alias: Entry) -> bool:
     """Whether a file's name behind a link could change its treatment, whatever it holds."""
+    if is_dotenv(alias.path) and is_dotenv(alias.target):
+        return False
     names = {path.rpartition("/")[2] for path in (alias.path, alias.target)}
     return len(names) > 1 or is_document(alias.path) != is_document(alias.target)
 
