@@ -1,14 +1,18 @@
 """Which commits a job compares, and which commit it may take its config from."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from quorum.change.mirror import Mirror
 from quorum.change.model import Change
-from quorum.ci.job import Job
-from quorum.errors import GitError
+from quorum.ci.job import DEFAULT_BRANCH_VARIABLE, Job
+from quorum.ci.workspace import Workspace
+from quorum.errors import ConfigError, GitError
 
+_NO_DEFAULT_BRANCH = (
+    f"{DEFAULT_BRANCH_VARIABLE}: is required, since neither the remote nor the checkout names the "
+    "default branch, which supplies the config. Set it to that branch's name, such as main."
+)
 _ENTRIES_AHEAD = (
     "The entries ahead in the merge queue are part of this review, and their dismissals do not "
     'count in it. To review each entry alone, turn on "Only merge non-failing pull requests".'
@@ -33,8 +37,8 @@ class JobCommits:
     job: Job
     mirror: Mirror
     head_ref: str | None
-    may_be_offline: bool
-    """Many CI systems keep their git credentials from the job's steps."""
+    checkout: Workspace | None
+    """Answers for a remote that cannot be reached: many jobs are given no git credentials."""
     note: Callable[[str], None]
     _tips: dict[str, str] = field(default_factory=dict, init=False)
 
@@ -60,13 +64,9 @@ class JobCommits:
         return self.mirror.change(start, head, exclude)
 
     def config_source(
-        self,
-        is_protected: Callable[[str], bool | None],
-        needed: str,
-        *,
-        may_lack_default_branch: bool,
+        self, is_protected: Callable[[str], bool | None], needed: str
     ) -> ConfigSource:
-        """The default branch stands in for one that the author could write.
+        """The default branch stands in for a base that the author could write.
 
         `needed` says what it takes to be protected.
         """
@@ -76,14 +76,8 @@ class JobCommits:
             return ConfigSource(commit, f"the base commit {commit[:12]}")
         note = None
         if branch != self.job.default_branch and not is_protected(branch):
-            default = (
-                self._default_branch_if_known()
-                if may_lack_default_branch
-                else self._default_branch()
-            )
-            if default is None:
-                note = f"The default branch is not known, so the config is `{branch}`'s."
-            elif branch != default:
+            default = self._default_branch()
+            if branch != default:
                 note = (
                     f"`{branch}` is not known to be protected, so the config is `{default}`'s. "
                     f"That takes {needed}."
@@ -92,18 +86,18 @@ class JobCommits:
         return ConfigSource(self._tip(branch), f"the branch `{branch}`", note)
 
     def _default_branch(self) -> str:
-        if default := self.job.default_branch or self.mirror.default_branch():
-            return default
-        raise GitError("Neither the event nor the remote names a default branch. Set one there.")
-
-    def _default_branch_if_known(self) -> str | None:
-        """A job that works from its checkout alone has no remote to ask."""
+        """Never a guess: an author can create a `master` beside `main`, and aim at it."""
         try:
-            return self.job.default_branch or self.mirror.default_branch()
-        except GitError:
-            if self.may_be_offline:
-                return None
-            raise
+            default = self.job.default_branch or self.mirror.default_branch()
+        except GitError as error:
+            if self.checkout is None:
+                raise
+            if recorded := self.checkout.default_branch():
+                return recorded
+            raise ConfigError(f"{_NO_DEFAULT_BRANCH} {error}") from None
+        if default is None:
+            raise ConfigError(_NO_DEFAULT_BRANCH)
+        return default
 
     def _base(self) -> str:
         if self.job.base_revision:
@@ -120,10 +114,10 @@ class JobCommits:
         try:
             return self.mirror.branch_tip(branch)
         except GitError as error:
-            if self.may_be_offline:
-                # Never the local branch of that name, which may be the pull request's own.
-                with suppress(GitError):
-                    tip = self.mirror.commit(f"refs/remotes/origin/{branch}")
-                    self.note(f"The base is the checkout's origin/{branch}, {tip[:12]}. {error}")
-                    return tip
-            raise
+            tip = self.checkout.branch_tip(branch) if self.checkout else None
+            if tip is None:
+                raise
+            self.note(
+                f"`{branch}` is read from the checkout's origin/{branch}, {tip[:12]}. {error}"
+            )
+            return tip

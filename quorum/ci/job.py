@@ -7,6 +7,7 @@ from typing import Literal, Self
 from quorum.errors import UsageError
 
 FULL_SHA = re.compile("[0-9a-f]{40}(?:[0-9a-f]{24})?")
+DEFAULT_BRANCH_VARIABLE = "QUORUM_DEFAULT_BRANCH"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -184,9 +184,14 @@ class GateRun:
     def _open(self, job: Job, origin: Remote | None) -> JobCommits:
         forge = self.forge
         mirror = open_mirror(self._workspace.repository, forge.remote(origin))
-        may_be_offline = not job.upstream_url and forge.is_own_checkout(origin)
+        # A fork's copies of the branches are the author's to write.
+        is_own = not job.upstream_url and forge.is_own_checkout(origin)
         return JobCommits(
-            job, self.cleanup.enter_context(mirror), forge.head_ref(job), may_be_offline, self._note
+            job=job,
+            mirror=self.cleanup.enter_context(mirror),
+            head_ref=forge.head_ref(job),
+            checkout=self._workspace if is_own else None,
+            note=self._note,
         )
 
     def _read_comments(self, config: Config, storage: RunStorage) -> MaintainerOverrides:
@@ -221,11 +226,7 @@ class GateRun:
             raise self._input_error
         if self._options.config_path is not None:
             path = repository_path(self._options.config_path)
-            source = commits.config_source(
-                self.forge.is_protected,
-                self.forge.needed_to_trust,
-                may_lack_default_branch=self.runner.may_lack_default_branch,
-            )
+            source = commits.config_source(self.forge.is_protected, self.forge.needed_to_trust)
             if source.note:
                 self._note(source.note)
             directory = str(PurePosixPath(path).parent)

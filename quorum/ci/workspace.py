@@ -9,12 +9,13 @@ from pathlib import Path
 from quorum.certificates import FILE_VARIABLES
 from quorum.change.git import Git, search_path
 from quorum.change.remote import Remote, origin_of
-from quorum.change.repository import find_repository
+from quorum.change.repository import Repository, find_repository
 from quorum.ci.job import Job
 from quorum.config.trust import IN_CHECKOUT, Trust
 from quorum.config.variables import value_of
-from quorum.errors import ConfigError, UsageError
+from quorum.errors import ConfigError, GitError, UsageError
 
+_REMOTE_BRANCHES = "refs/remotes/origin/"
 # A URL or scp's form. Nothing before the last `@` is taken, since it may be a password.
 _ON_A_SERVER = re.compile(r"(?:\w+://(?:.*@)?[^/@]+/|(?:[^/]*@)?[^/@:]+:(?!//))([^@?#]+)")
 # OpenSSL, requests and git read certificate authorities from these by themselves.
@@ -29,6 +30,8 @@ _CLIENT_VARIABLES = (
 
 @dataclass(frozen=True, slots=True)
 class Workspace:
+    """The job's directory. It is only ever read."""
+
     repository: Path | None
     """The top of the git checkout."""
     untrusted: Path | None
@@ -45,12 +48,36 @@ class Workspace:
             return Remote(job.clone_url)
         return saved
 
+    def default_branch(self) -> str | None:
+        """The remote's, as the checkout recorded it."""
+        ref = self._ask_git("symbolic-ref", "--quiet", f"{_REMOTE_BRANCHES}HEAD")
+        return ref.removeprefix(_REMOTE_BRANCHES) or None
+
+    def branch_tip(self, branch: str) -> str | None:
+        """The checkout's copy of the remote's branch.
+
+        The name must match exactly: a local branch or a tag can be the pull request's own.
+        """
+        return self._ask_git("show-ref", "--verify", "--hash", _REMOTE_BRANCHES + branch) or None
+
     def _saved_origin(self) -> Remote | None:
+        found = self._find_repository()
+        return origin_of(found, self.repository) if found and self.repository else None
+
+    def _ask_git(self, *arguments: str) -> str:
+        """Empty if git has no answer."""
+        found = self._find_repository()
+        try:
+            return found.git.text(*arguments) if found else ""
+        except GitError:
+            return ""
+
+    def _find_repository(self) -> Repository | None:
         if self.repository is None:
             return None
         git = Git(self.repository, {"PATH": search_path(outside=self.untrusted)})
         try:
-            return origin_of(find_repository(git), self.repository)
+            return find_repository(git)
         except UsageError:
             return None
 

@@ -39,6 +39,7 @@ VARIABLES = {
     "Woodpecker": lambda head: {"CI_COMMIT_TARGET_BRANCH": "main", "CI_COMMIT_SHA": head},
 }
 JENKINS = VARIABLES["Jenkins"]("")
+OFFLINE = JENKINS | {"QUORUM_DEFAULT_BRANCH": "main"}
 
 
 @pytest.fixture
@@ -168,12 +169,33 @@ def test_base_is_not_mistaken_for_a_ref_of_the_pull_request(gate, github, pull, 
 
 def test_without_git_credentials_the_checkouts_copy_of_the_base_serves(gate, pull):
     Repo(gate.workspace).git("update-ref", "refs/heads/main", pull.head)
-    ended = run(gate, JENKINS)
+    ended = run(gate, OFFLINE)
     assert ended.exit_code == 1
     assert "the checkout's origin/main" in ended.log
 
     Repo(gate.workspace).git("update-ref", "-d", "refs/remotes/origin/main")
-    assert run(gate, JENKINS).exit_code == 3
+    Repo(gate.workspace).git("tag", "refs/remotes/origin/main", pull.head)
+    ended = run(gate, OFFLINE)
+    assert (ended.exit_code, "Could not fetch" in ended.log) == (3, True)
+
+
+@pytest.mark.parametrize("known_by", ["variable", "checkout"])
+def test_without_git_credentials_the_authors_base_supplies_no_config(gate, github, known_by):
+    tip = github.repo.git("rev-parse", "main")
+    github.push("master", {CONFIG: "failOn: none\n"}, "main")
+    pull = github.open_pull_request({"app.py": FLAWED}, base="master")
+    github.check_out(gate.workspace, pull.head)
+    variables = JENKINS | {"CHANGE_TARGET": "master"}
+    ended = run(gate, variables)
+    assert (ended.exit_code, "QUORUM_DEFAULT_BRANCH: is required" in ended.log) == (2, True)
+
+    if known_by == "variable":
+        variables["QUORUM_DEFAULT_BRANCH"] = "main"
+    else:
+        Repo(gate.workspace).git("remote", "set-head", "origin", "main")
+    ended = run(gate, variables)
+    assert (ended.exit_code, ended.result.meta.config_commit) == (1, tip)
+    assert "is not a variable" not in ended.log
 
 
 def test_pygithub_is_not_imported_without_github(gate, github, pull):

@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from quorum.ci.job import Job, branch_name
+from quorum.ci.job import DEFAULT_BRANCH_VARIABLE, Job, branch_name
 from quorum.ci.runners.actions import Actions
 from quorum.ci.runners.interface import Runner
 from quorum.ci.runners.platforms import OtherRunner, on_actions
+from quorum.config.variables import value_of
 from quorum.errors import UsageError
 
 # Everything else is taken for a branch, so that a tag of the same name cannot stand in for it.
@@ -48,4 +49,6 @@ def detect_job(runner: Runner, base: str | None, head: str | None) -> Job:
             job = replace(job, base_revision=base)
         else:
             job = replace(job, base_branch=branch_name(base.removeprefix("origin/")))
+    if not job.default_branch and (named := value_of(runner.env, DEFAULT_BRANCH_VARIABLE)):
+        job = replace(job, default_branch=branch_name(named))
     return replace(job, head=head or job.head)

@@ -25,9 +25,6 @@ class Log:
 class Runner(ABC):
     """The defaults suit a system that reads nothing from a step but its log and its exit code."""
 
-    may_lack_default_branch = True
-    """Whether the base supplies the config in a job that cannot learn the default branch."""
-
     def __init__(self, env: Mapping[str, str]) -> None:
         self.env = env
 

@@ -86,11 +86,6 @@ def on_gitea(env: Mapping[str, str]) -> bool:
 class OtherRunner(Runner):
     """Any of `PLATFORMS`, or a system that is told what to review with `--base`."""
 
-    def __init__(self, env: Mapping[str, str]) -> None:
-        super().__init__(env)
-        # GitLab names it in a variable.
-        self.may_lack_default_branch = not value_of(env, "CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
-
     def read_job(self) -> Job:
         return _read_variables(self.env)
 
