@@ -29,6 +29,8 @@ inputs:
     description: Set to true to accept votes lost to an outage.
   no_model:
     description: Set to true to run the scanner alone. The job then fails, since no panel voted.
+  fixes:
+    description: Set to true to make a verified patch for each blocking finding. With write access to pull requests, one that fits is also posted as a suggestion.
   leads:
     description: Other scanners' SARIF files, one a line, for the panel to judge.
   ca_file:
@@ -39,7 +41,7 @@ inputs:
     description: The name of the check run that holds the annotations.
     default: Quorum review
   github_token:
-    description: Reads the repository and its comments, and writes the check run.
+    description: Reads the repository and its comments, and writes the check run and any suggestions.
     default: ${{ github.token }}
   org_token:
     description: Reads the policy's repository and the members of teams, which the job's own token cannot.
@@ -65,6 +67,8 @@ outputs:
     description: The path of the SARIF report.
   markdown:
     description: The path of the Markdown report.
+  patch:
+    description: The path of one diff with the verified patches, for git apply. It is set only when there is a patch.
 
 runs:
   using: docker

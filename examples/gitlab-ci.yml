@@ -32,10 +32,12 @@ quorum:
   extends: .quorum
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  # Add --fixes for verified patches: as suggestions, and in the artifact quorum.patch.
   script:
     - >-
       quorum ci --config-path .gitlab/quorum.yaml --cache-dir .quorum-cache
       --output gitlab=gl-code-quality-report.json --output json=quorum.json
+      --output patch=quorum.patch
   # Saved after a failure too, so that a retry gives the same verdict and costs nothing. Without
   # an access token, this is the only place for the findings.
   cache:
@@ -44,7 +46,7 @@ quorum:
     when: always
   artifacts:
     when: always
-    paths: [quorum.json]
+    paths: [quorum.json, quorum.patch]
     reports:
       codequality: gl-code-quality-report.json
 

@@ -14,6 +14,7 @@ from quorum.ci.run import GateRun
 from quorum.ci.runners.events import NothingToReviewError
 from quorum.ci.runners.interface import Log
 from quorum.ci.settings import GateOptions
+from quorum.ci.suggesting import suggest_patches
 from quorum.config.model import Config
 from quorum.errors import INTERRUPTED, as_quorum_error, name_of
 
@@ -109,6 +110,8 @@ def _publish(outcome: GateOutcome, run: GateRun, log: Log) -> None:
     posted = _try(lambda: run.forge.publish(outcome, seal), "post the verdict", log)
     for what, step in run.runner.hand_back(outcome, posted or 0, log):
         _try(step, what, log)
+    if (result := outcome.result) and run.config and run.config.fixes:
+        _try(lambda: suggest_patches(result, run.forge, log.say), "update the suggestions", log)
 
 
 def _try(step: Callable[[], T], what: str, log: Log) -> T | None:

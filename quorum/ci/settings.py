@@ -68,6 +68,7 @@ class Inputs(BaseSettings):
     min_severity: Severity | None = None
     allow_incomplete: bool = False
     no_model: bool = False
+    fixes: bool = False
     leads: str = ""
     """One path a line."""
     ca_file: str | None = None
@@ -91,6 +92,7 @@ class Inputs(BaseSettings):
         return (env_settings,)
 
     def apply_defaults_to(self, options: GateOptions, env: Mapping[str, str]) -> GateOptions:
+        """An input fills in what the command's options leave unset."""
         lines = filter(None, map(str.strip, self.leads.splitlines()))
         leads = (path_in_this_step(Path(line), env) for line in lines)
         return replace(
@@ -100,6 +102,7 @@ class Inputs(BaseSettings):
             min_severity=options.min_severity or self.min_severity,
             allow_incomplete=options.allow_incomplete or self.allow_incomplete,
             no_model=options.no_model or self.no_model,
+            fixes=options.fixes or self.fixes,
             leads=options.leads or tuple(leads),
         )
 

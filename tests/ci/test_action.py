@@ -52,7 +52,7 @@ def test_inputs_alone_configure_a_run_and_outputs_describe_it(gate, pull):
     ended = gate.command(step(gate, pull, check_name=" Security "))
 
     outputs = ended.outputs
-    assert set(outputs) == set(ACTION["outputs"]) == documented("Outputs")
+    assert {*outputs, "patch"} == set(ACTION["outputs"]) == documented("Outputs")
     reports = {name: Path(outputs.pop(name)) for name in ("json", "sarif", "markdown")}
     assert outputs == {
         "conclusion": "failure",

@@ -1,12 +1,12 @@
 from tests.ci.harness import BASE_FILES, Gate
 from tests.forges.rig import Rig
-from tests.support.github import ORG_TOKEN, READ_TOKEN, GitHub
+from tests.support.github import BOT, ORG_TOKEN, READ_TOKEN, SUGGEST_TOKEN, GitHub
 from tests.support.repo import Repo
 
 
 class GitHubRig(Rig):
     def __init__(self, model, directory):
-        self.github = GitHub(Repo(directory / "origin"))
+        self.server = self.github = GitHub(Repo(directory / "origin"))
         self.github.permissions["lead"] = "write"
         self.gate = Gate(self.github, model, directory / "job")
 
@@ -26,7 +26,8 @@ class GitHubRig(Rig):
         return self.github.open_pull_request(files, author=author)
 
     def run(self, pull, *, cache_dir=None, **variables):
-        env = self.gate.env(pull) | {"INPUT_ORG_TOKEN": ORG_TOKEN} | variables
+        tokens = {"GITHUB_TOKEN": SUGGEST_TOKEN, "INPUT_ORG_TOKEN": ORG_TOKEN}
+        env = self.gate.env(pull) | tokens | variables
         return self.gate.run_in(env, cache_dir=cache_dir)
 
     def run_read_only(self, pull, *, cache_dir=None):
@@ -43,6 +44,13 @@ class GitHubRig(Rig):
     def alter_saved(self, pull, change):
         for run in self._runs(pull):
             run["output"]["text"] = change(run["output"]["text"])
+
+    def copy_comment(self, pull, comment, author=None):
+        place = comment["path"], comment["line"], comment["start_line"]
+        return pull.review_comment(author or BOT, comment["body"], *place)
+
+    def open_comments(self, pull):
+        return [each["body"] for each in pull.review_comments]
 
     def set_team(self, team, members):
         self.github.teams[team] = dict.fromkeys(members, "active")

@@ -11,7 +11,10 @@ from tests.ci.harness import FLAWED
 
 
 class Rig(ABC):
-    """A subclass is a context manager, made from the scripted model and an empty directory."""
+    """A subclass is a context manager, made from the scripted model and an empty directory.
+
+    Its `server` is the double.
+    """
 
     @abstractmethod
     def push_to_main(self, files): ...
@@ -19,7 +22,8 @@ class Rig(ABC):
     @abstractmethod
     def open_pull_request(self, files, *, author="author"):
         """Gives an object with `number`, `head`, `push(files)` and
-        `comment(author, body, edited_after=None)`. `edited_after` is in seconds.
+        `comment(author, body, edited_after=None)`. `edited_after` is in seconds. Its `suggestions`
+        are the comments that can now be applied, each with `id` and `body`, and `apply` takes one.
         """
 
     @abstractmethod
@@ -41,6 +45,14 @@ class Rig(ABC):
     @abstractmethod
     def alter_saved(self, pull, change):
         """Passes each text that holds a history through `change`."""
+
+    @abstractmethod
+    def copy_comment(self, pull, comment, author=None):
+        """Posts a suggestion's text again on its lines, by default as the gate's own user."""
+
+    @abstractmethod
+    def open_comments(self, pull):
+        """The text of each comment on a line that is neither deleted nor resolved."""
 
     @abstractmethod
     def set_team(self, team, members):

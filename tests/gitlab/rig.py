@@ -1,12 +1,12 @@
 from tests.ci.harness import BASE_FILES, CONFIG, Gate
 from tests.forges.rig import Rig
-from tests.support.gitlab import GitLab
+from tests.support.gitlab import BOT, GitLab
 from tests.support.repo import Repo
 
 
 class GitLabRig(Rig):
     def __init__(self, model, directory):
-        self.gitlab = GitLab(Repo(directory / "origin"))
+        self.server = self.gitlab = GitLab(Repo(directory / "origin"))
         self.gate = Gate(None, model, directory / "job")
 
     def __enter__(self):
@@ -42,6 +42,13 @@ class GitLabRig(Rig):
     def alter_saved(self, pull, change):
         for note in self.summaries(pull):
             pull.edit(note, "maintainer", change(note["body"]))
+
+    def copy_comment(self, pull, comment, author=None):
+        place = {"position": comment["position"], "resolvable": True}
+        return pull.add_note(author or BOT, comment["body"], **place)
+
+    def open_comments(self, pull):
+        return [note["body"] for note in pull.threads if not note["resolved"]]
 
     def set_team(self, team, members):
         self.gitlab.groups[team] = members

@@ -3,7 +3,16 @@
 import itertools
 import threading
 
+from markdown_it import MarkdownIt
+
 from tests.support.server import Server
+
+
+def suggestion_in(body):
+    """The tag and the text of a comment's one suggestion, as Markdown reads it. Or None."""
+    blocks = [each for each in MarkdownIt().parse(body) if each.info.startswith("suggestion")]
+    assert len(blocks) <= 1
+    return (blocks[0].info, blocks[0].content.encode()) if blocks else None
 
 
 class ForgeServer(Server):
@@ -31,6 +40,9 @@ class ForgeServer(Server):
         commit = self.repo.commit(files, f"Change {next(self.ids)}")
         self.repo.git("switch", "--quiet", "main")
         return commit
+
+    def lines_at(self, commit, path):
+        return self.repo.git_bytes("show", f"{commit}:{path}").splitlines(keepends=True)
 
     def _answer(self, received):
         raise NotImplementedError

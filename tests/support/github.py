@@ -16,7 +16,8 @@ from urllib.parse import parse_qsl, unquote
 
 import jwt
 
-from tests.support.forge import ForgeServer
+from tests.support.forge import ForgeServer, suggestion_in
+from tests.support.forge_diffs import diffs, listed, review_comment_problems, traced
 from tests.support.git_http import serve_git
 from tests.support.github_limits import check_run_problems, status_problems
 from tests.support.github_rules import Rules
@@ -29,11 +30,14 @@ PERSONAL_TOKEN = "fake-personal-token-e08a63"
 INSTALLATION_TOKEN = "fake-installation-token-91fd27"
 APP_ID = "4242"
 ORG_TOKEN = "fake-organisation-token-3d77b4"
+SUGGEST_TOKEN = "fake-suggest-token-58c2ae"
+BOT = "github-actions[bot]"
 RERUN_TOKEN = "fake-rerun-token-a6c410"
 NO_COMMIT = "0" * 40
 
 _WRITES = {
     TOKEN: {"checks"},
+    SUGGEST_TOKEN: {"checks", "pull-requests"},
     READ_TOKEN: set(),
     PERSONAL_TOKEN: {"statuses"},
     INSTALLATION_TOKEN: {"checks"},
@@ -60,6 +64,7 @@ class PullRequest:
     before: str | None = None
     overwritten: list = field(default_factory=list)
     comments: list = field(default_factory=list)
+    review_comments: list = field(default_factory=list)
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
@@ -73,6 +78,7 @@ class PullRequest:
         start = self.base if force or not self.head else None
         self.before, self.head = self.head or None, self.github.push(self.branch, files, start)
         self.github.repo.git("update-ref", f"refs/pull/{self.number}/head", self.head)
+        self._move_review_comments()
         return self.head
 
     def rebase(self):
@@ -83,6 +89,44 @@ class PullRequest:
         self.overwritten.append(self.head)
         self.before, self.head = self.head, git("rev-parse", self.branch)
         git("update-ref", f"refs/pull/{self.number}/head", self.head)
+        self._move_review_comments()
+
+    def files(self):
+        repo = self.github.repo
+        return diffs(repo, repo.git("merge-base", self.base, self.head), self.head)
+
+    def review_comment(self, author, body, path, line, start_line=None, **fields):
+        comment = {"id": next(self.github.ids), "user": {"login": author}, "body": body}
+        place = {"path": path, "line": line, "start_line": start_line, "commit_id": self.head}
+        self.review_comments.append(comment | place | fields)
+        return self.review_comments[-1]
+
+    @property
+    def suggestions(self):
+        """The comments that offer "Commit suggestion"."""
+        current = (each for each in self.review_comments if each["line"])
+        return [each for each in current if suggestion_in(each["body"])]
+
+    def apply(self, comment):
+        tag, text = suggestion_in(comment["body"])
+        assert tag == "suggestion"
+        lines = self.github.lines_at(self.head, comment["path"])
+        lines[(comment["start_line"] or comment["line"]) - 1 : comment["line"]] = [text]
+        self.push({comment["path"]: b"".join(lines)})
+
+    def _move_review_comments(self):
+        """One whose lines were changed is outdated, and has no `line` any more."""
+        for comment in (each for each in self.review_comments if each["line"]):
+            position = {"head_sha": comment["commit_id"], "new_path": comment["path"]}
+            moved = [
+                traced(self.github.repo, position | {"new_line": line}, self.head)
+                for line in range(comment["start_line"] or comment["line"], comment["line"] + 1)
+            ]
+            if all(each["head_sha"] == self.head for each in moved):
+                start = comment["start_line"] and moved[0]["new_line"]
+                comment.update(start_line=start, line=moved[-1]["new_line"], commit_id=self.head)
+            else:
+                comment.update(start_line=None, line=None)
 
     def comment(self, author, body, *, edited_after=None):
         """`edited_after` is in whole seconds, so with 0 the timestamps do not show the edit."""
@@ -281,6 +325,8 @@ class GitHub(ForgeServer):
         return Response({"state": members[login]} if login else {"slug": slug})
 
     def _graphql(self, query, variables):
+        if "viewer" in query:
+            return {"viewer": {"login": BOT}}
         if "lastEditedAt" in query:
             return {"node": {"lastEditedAt": self.last_edits[variables["id"]]}}
         if "refUpdateRule" in query:
@@ -327,6 +373,37 @@ class GitHub(ForgeServer):
 
     def _list_comments(self, query, number):
         return Response(_page(self.pulls[int(number)].comments, query))
+
+    def _list_files(self, query, number):
+        files = [
+            {"filename": file["new_path"]} | ({"patch": file["diff"][:-1]} if file["diff"] else {})
+            for file in map(listed, self.pulls[int(number)].files())
+        ]
+        return Response(_page(files[:3000], query))
+
+    def _list_review_comments(self, query, number):
+        return Response(_page(self.pulls[int(number)].review_comments, query))
+
+    def _create_review_comment(self, body, number):
+        pull = self.pulls[int(number)]
+        problems = review_comment_problems(pull.files(), body)
+        return self._refusal(problems, body["commit_id"]) or Response(
+            pull.review_comment(BOT, **body), 201
+        )
+
+    def _change_review_comment(self, body, number, *, delete=False):
+        for pull in self.pulls.values():
+            for comment in pull.review_comments:
+                if comment["id"] == int(number) and delete:
+                    pull.review_comments.remove(comment)
+                    return Response(b"", 204)
+                if comment["id"] == int(number):
+                    comment["body"] = body["body"]
+                    return Response(comment)
+        return _NOT_FOUND
+
+    def _delete_review_comment(self, query, number):
+        return self._change_review_comment(query, number, delete=True)
 
     def _get_permission(self, query, login):
         permission = self.permissions.get(login)
@@ -381,6 +458,11 @@ _ROUTES = (
     ("GET", r"/rulesets/(\d+)", None, GitHub._get_ruleset),
     ("GET", r"/pulls/(\d+)", None, GitHub._get_pull),
     ("GET", r"/pulls/(\d+)/commits", None, GitHub._list_commits),
+    ("GET", r"/pulls/(\d+)/files", None, GitHub._list_files),
+    ("GET", r"/pulls/(\d+)/comments", None, GitHub._list_review_comments),
+    ("POST", r"/pulls/(\d+)/comments", "pull-requests", GitHub._create_review_comment),
+    ("PATCH", r"/pulls/comments/(\d+)", "pull-requests", GitHub._change_review_comment),
+    ("DELETE", r"/pulls/comments/(\d+)", "pull-requests", GitHub._delete_review_comment),
     ("GET", r"/compare/(.+)\.\.\.(\w+)", None, GitHub._compare),
     ("GET", r"/issues/(\d+)/comments", None, GitHub._list_comments),
     ("GET", "/collaborators/([^/]+)/permission", None, GitHub._get_permission),

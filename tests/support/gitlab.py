@@ -13,9 +13,9 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qsl, unquote
 
-from tests.support.forge import ForgeServer
+from tests.support.forge import ForgeServer, suggestion_in
+from tests.support.forge_diffs import diffs, listed, position_problem, traced
 from tests.support.git_http import serve_git
-from tests.support.gitlab_diffs import diffs, listed, position_problem, traced
 from tests.support.server import Response
 
 PROJECT, PROJECT_ID = "org/app", 42
@@ -101,6 +101,26 @@ class MergeRequest:
         """The first note of each discussion that can be resolved."""
         first = {note["discussion"]: note for note in reversed(self.notes) if note["resolvable"]}
         return sorted(first.values(), key=lambda note: note["id"])
+
+    @property
+    def suggestions(self):
+        """The notes that offer "Apply suggestion"."""
+        current = (
+            n for n in self.notes if n["position"] and n["position"]["head_sha"] == self.head
+        )
+        return [note for note in current if suggestion_in(note["body"])]
+
+    def apply(self, note):
+        """The text takes the ending of the last line that it replaces, and a blank one deletes."""
+        tag, text = suggestion_in(note["body"].replace("\r", ""))
+        reach = re.fullmatch(r"suggestion:-(\d+)\+(\d+)", tag).groups()
+        above, below = (min(int(each), 100) for each in reach)
+        path, line = note["position"]["new_path"], note["position"]["new_line"]
+        lines = self.gitlab.lines_at(self.head, path)
+        ending = re.search(rb"\r?\n|\Z", lines[line + below - 1])[0]
+        lines[line - above - 1 : line + below] = [text[:-1] + ending] if text.strip() else []
+        self.resolve(note["discussion"])
+        self.push({path: b"".join(lines)})
 
     def env(self):
         url = self.gitlab.url

@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from quorum.change.remote import Remote
+from quorum.ci.forges.line_comments import LineComments
 from quorum.ci.job import Job
 from quorum.ci.outcome import GateOutcome
 from quorum.errors import QuorumError
@@ -163,6 +164,8 @@ class Forge:
     """Completes "The findings need ..." for credentials that cannot save them."""
     needed_to_trust = "a GitHub or GitLab token, and rules there which keep authors from writing it"
     """Completes "That takes ..." for a base branch that may not supply the config."""
+    needed_to_suggest = "`pull-requests: write`"
+    """Completes "That needs ..." for credentials that cannot post a suggestion."""
 
     def remote(self, origin: Remote | None) -> Remote | None:
         """Where to fetch from. This and the next three may be called before `start`."""
@@ -213,6 +216,14 @@ class Forge:
         after any error too, even if `start` was not.
         """
         return 0
+
+    def line_comments(self, *, has_suggestions: bool) -> LineComments | None:
+        """Called after `publish`. Raises ForgeError if `has_suggestions` and none can be posted.
+
+        None unless the reviewed commit is still the pull request's head. Also None, with no
+        request made, if neither this run nor an earlier one had anything to suggest.
+        """
+        return None
 
     def shorten_retries(self) -> None:
         """Called from a signal handler: the job will be killed within seconds."""

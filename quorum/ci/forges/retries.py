@@ -38,6 +38,19 @@ class Retries:
         """A failed attempt may have taken effect, so `attempt` must be safe to repeat."""
         return self._run(attempt, _LAST_SECONDS_TO_WRITE)
 
+    def create(self, send: Callable[[], T], find: Callable[[], T | None]) -> T:
+        """A request that got no answer may have been carried out, so `find` precedes a repeat."""
+        is_repeat = False
+
+        def attempt() -> T:
+            nonlocal is_repeat
+            if is_repeat and (found := find()):
+                return found
+            is_repeat = True
+            return send()
+
+        return self.write(attempt)
+
     def _run(self, attempt: Callable[[], T], last_seconds: int) -> T:
         retry = Retrying(
             retry=retry_if_exception(lambda e: isinstance(e, ForgeError) and e.transient),

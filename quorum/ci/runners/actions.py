@@ -16,7 +16,7 @@ from quorum.reports.annotations import Annotation
 from quorum.reports.escape import cut, plain
 from quorum.reports.formats import render
 
-REPORTS = {"json": "json", "sarif": "sarif", "markdown": "md"}
+REPORTS = {"json": "json", "sarif": "sarif", "markdown": "md", "patch": "patch"}
 COUNTS = ("blocking", "kept", "unreviewed", "dismissed", "discarded")
 
 _SUMMARY_BYTES = 1024 * 1024
@@ -29,8 +29,6 @@ _PROPERTY_ESCAPES = _MESSAGE_ESCAPES | str.maketrans({":": "%3A", ",": "%2C"})
 
 class Actions(Runner):
     """GitHub Actions, or a runner that imitates it."""
-
-    may_lack_default_branch = False
 
     def read_job(self) -> Job:
         return read_event(self.env)
@@ -83,13 +81,15 @@ def _write_outputs(outcome: GateOutcome, env: Mapping[str, str]) -> None:
             return
         for count in COUNTS:
             file.write(f"{count}={len(getattr(outcome.result, count))}\n")
-        # The directory of that file is the one outside the workspace that every runner mounts in
-        # every step. With no subdirectory, the runner can delete what root wrote there.
+        # The reports go beside GITHUB_OUTPUT: no other directory outside the workspace is mounted
+        # in every step. The runner could not delete a subdirectory that root had made there.
         stem = f"quorum-{uuid.uuid4().hex[:8]}"
         for format_name, extension in REPORTS.items():
-            report = Path(name).absolute().with_name(f"{stem}.{extension}")
-            report.write_bytes(render(outcome.result, format_name).encode())
-            file.write(f"{format_name}={path_for_later_steps(report, env)}\n")
+            # Without a patch that format is empty, and `git apply` would refuse the file.
+            if text := render(outcome.result, format_name):
+                report = Path(name).absolute().with_name(f"{stem}.{extension}")
+                report.write_bytes(text.encode())
+                file.write(f"{format_name}={path_for_later_steps(report, env)}\n")
 
 
 def _command(level: str, message: str, **properties: object) -> str:

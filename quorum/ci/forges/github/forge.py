@@ -11,6 +11,7 @@ from quorum.ci.forges.github.conversation import GitHubConversation
 from quorum.ci.forges.github.earlier_runs import EarlierRuns, RunSearch
 from quorum.ci.forges.github.git_only import GitOnly
 from quorum.ci.forges.github.queries import PullRequest, Queries
+from quorum.ci.forges.github.review_comments import ReviewComments
 from quorum.ci.forges.interface import (
     Conversation,
     ForgeContext,
@@ -19,6 +20,7 @@ from quorum.ci.forges.interface import (
     SavedText,
     SealHistory,
 )
+from quorum.ci.forges.line_comments import LineComments, suggestion_marker
 from quorum.ci.job import Job
 from quorum.ci.outcome import GateOutcome
 from quorum.ci.runners.platforms import on_actions
@@ -29,6 +31,8 @@ _EXPIRED = (
     "This pull request is older than the {days} days for which GitHub keeps check runs here, and "
     "it has none. Any findings of earlier runs have expired, so this review starts afresh."
 )
+# Ends a report with patches, so that later runs know without asking that suggestions may be left.
+_HAS_PATCHES = "\n<!-- quorum-patches -->"
 
 
 class GitHub(GitOnly):
@@ -133,11 +137,25 @@ class GitHub(GitOnly):
         own = seal(OUTPUT_BYTES)
         # A run that never got as far as a key passes on the nearest text, unread.
         text = own or next((run.text for run in self._earlier.runs if run.text), "")
-        verdict = outcome.conclusion, outcome.title, outcome.summary(OUTPUT_BYTES), text
+        has_patches = outcome.result and any(each.patch for each in outcome.result.kept)
+        ending = _HAS_PATCHES if has_patches else ""
+        summary = outcome.summary(OUTPUT_BYTES - len(ending)) + ending
+        verdict = outcome.conclusion, outcome.title, summary, text
         posted = self._check.finish(*verdict, outcome.annotations())
         if own and (head := self._head_left_behind(outcome)):
             Check(self._queries, self._check_name, head, self._warn).finish(*verdict, ())
         return posted
+
+    def line_comments(self, *, has_suggestions: bool) -> LineComments | None:
+        number = self._job.pull_request
+        had_patches = any((run.summary or "").endswith(_HAS_PATCHES) for run in self._earlier.runs)
+        if number is None or self._job.queued or not (has_suggestions or had_patches):
+            return None
+        # Asked again, since a push may have come during the review.
+        if self._queries.pull_request(number).head != self._head:
+            return None
+        marker = suggestion_marker(self._check_name)
+        return ReviewComments(head=self._head, marker=marker, api=self._api, number=number)
 
     def shorten_retries(self) -> None:
         self._api.retries.shorten_retries()

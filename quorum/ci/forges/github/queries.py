@@ -34,6 +34,8 @@ _COMMIT_PAGES = 3
 
 
 class GitHubRecord(BaseModel):
+    """The part of a reply that is read."""
+
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
@@ -60,6 +62,7 @@ class CheckRun(GitHubRecord):
     head: str = Field(default="", validation_alias="head_sha")
     conclusion: str | None = None
     started_at: datetime | None = None
+    summary: str | None = Field(default=None, validation_alias=AliasPath("output", "summary"))
     text: str | None = Field(default=None, validation_alias=AliasPath("output", "text"))
     annotations: int = Field(default=0, validation_alias=AliasPath("output", "annotations_count"))
 

@@ -66,17 +66,9 @@ class GitLabApi:
         return _read(reply, shape)
 
     def create(self, path: str, shape: type[T], find: Callable[[], T | None], **fields: Any) -> T:
-        """A request that got no answer may have been carried out, so `find` looks first."""
-        is_repeat = False
-
-        def attempt() -> T:
-            nonlocal is_repeat
-            if is_repeat and (found := find()):
-                return found
-            is_repeat = True
-            return _read(self._send("POST", path, json=fields), shape)
-
-        return self.retries.write(attempt)
+        return self.retries.create(
+            lambda: _read(self._send("POST", path, json=fields), shape), find
+        )
 
     def update(self, path: str, **fields: Any) -> None:
         self.retries.write(lambda: self._send("PUT", path, json=fields))

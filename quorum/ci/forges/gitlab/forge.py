@@ -6,10 +6,10 @@ from dataclasses import replace
 from quorum.ci.forges.gitlab.access import TOKEN_VARIABLE, GitLabAccess
 from quorum.ci.forges.gitlab.api import GitLabApi
 from quorum.ci.forges.gitlab.conversation import GitLabConversation
+from quorum.ci.forges.gitlab.diff_notes import DiffNotes
 from quorum.ci.forges.gitlab.merge_request import MergeRequest
 from quorum.ci.forges.gitlab.protection import keeps_authors_out
-from quorum.ci.forges.gitlab.records import Details
-from quorum.ci.forges.gitlab.summary import gate_key
+from quorum.ci.forges.gitlab.records import Details, DiffRefs
 from quorum.ci.forges.gitlab.summary_note import SummaryNote
 from quorum.ci.forges.gitlab.threads import Threads
 from quorum.ci.forges.interface import (
@@ -20,6 +20,7 @@ from quorum.ci.forges.interface import (
     SavedState,
     SealHistory,
 )
+from quorum.ci.forges.line_comments import LineComments, gate_key, suggestion_marker
 from quorum.ci.job import Job
 from quorum.ci.outcome import GateOutcome
 from quorum.config.variables import value_of
@@ -40,7 +41,7 @@ _REFUSED = (
 class GitLab(Forge):
     name = "GitLab"
     rerun = "retry the job"
-    needed_to_save = _NEEDED
+    needed_to_save = needed_to_suggest = _NEEDED
     needed_to_trust = (
         f"rules which let only maintainers push and merge to it, and {TOKEN_VARIABLE} to read them"
     )
@@ -56,6 +57,8 @@ class GitLab(Forge):
         self._may_post = bool(access.token)
         self._head = ""
         self._details: Details | None = None
+        self._refs: DiffRefs | None = None
+        """Set once `publish` has found that the reviewed commit is the head of GitLab's diff."""
 
     def head_ref(self, job: Job) -> str | None:
         return f"refs/merge-requests/{self._access.iid}/head"
@@ -129,12 +132,26 @@ class GitLab(Forge):
         if refs is None or refs.head_sha != self._head:
             self._context.warn("GitLab has no diff of this commit yet, so no discussion changes.")
             return 0
+        self._refs = refs
         try:
             self._threads.update(outcome.result, outcome.history, outcome.annotations(), refs)
         except ForgeError as error:
             self._warn_of("update the discussions", error)
         # GitLab's runner has no other way to show an annotation, so nothing reads this count.
         return 0
+
+    def line_comments(self, *, has_suggestions: bool) -> LineComments | None:
+        if has_suggestions and not self._may_post:
+            raise ForgeError("the token cannot post", status=403)
+        if self._refs is None:
+            return None
+        return DiffNotes(
+            head=self._head,
+            marker=suggestion_marker(self._context.check_name),
+            request=self._request,
+            refs=self._refs,
+            discussions=self._threads.discussions,
+        )
 
     def shorten_retries(self) -> None:
         self._api.retries.shorten_retries()

@@ -69,6 +69,7 @@ class Note(BaseModel):
     resolved: bool = False
     path: str | None = Field(None, validation_alias=AliasPath("position", "new_path"))
     line: int | None = Field(None, validation_alias=AliasPath("position", "new_line"))
+    head: str | None = Field(None, validation_alias=AliasPath("position", "head_sha"))
 
     def is_by(self, user: User | None) -> bool:
         return bool(user and self.author and self.author.id == user.id)

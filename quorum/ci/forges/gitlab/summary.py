@@ -1,6 +1,5 @@
 """The text of the summary note: a marker, the report, and the histories in hidden comments."""
 
-import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,10 +11,6 @@ from quorum.providers.signing import Signer
 _MARKER = re.compile(r"<!-- quorum-summary (\w+) -->")
 _STAMP = re.compile(r"<!-- quorum-stamp \[((?:[0-9]{1,20}(?: [0-9]{1,20})*)?)\] ([0-9a-f]{64}) -->")
 _HIDDEN = "<!-- quorum-"
-
-
-def gate_key(check_name: str) -> str:
-    return hashlib.sha256(check_name.encode(errors="replace")).hexdigest()[:12]
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,8 +13,9 @@ from dataclasses import dataclass, field
 from quorum.ci.forges.gitlab.access import GitLabAccess
 from quorum.ci.forges.gitlab.merge_request import MergeRequest
 from quorum.ci.forges.gitlab.records import Note
-from quorum.ci.forges.gitlab.summary import Deposit, Summary, gate_key
+from quorum.ci.forges.gitlab.summary import Deposit, Summary
 from quorum.ci.forges.interface import ForgeContext, ForgeError, SavedState, SavedText, SealHistory
+from quorum.ci.forges.line_comments import gate_key
 from quorum.ci.outcome import GateOutcome
 from quorum.providers.signing import Signer
 from quorum.reports.gitlab_markdown import for_gitlab

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from quorum.ci.forges.gitlab.merge_request import MergeRequest
 from quorum.ci.forges.gitlab.positions import Position, positions
@@ -42,15 +43,20 @@ class Threads:
         self._gate = gate
         self._warn = warn
 
+    @cached_property
+    def discussions(self) -> list[Discussion]:
+        """Everybody's, as they stood when the verdict was posted."""
+        return self._request.discussions()
+
     def any_open(self) -> bool:
-        return any(not thread.has_ended for thread in self._existing())
+        return any(not each.has_ended for each in self._own(self._request.discussions()))
 
     def update(
         self, result: Result, history: History, annotations: Sequence[Annotation], refs: DiffRefs
     ) -> None:
         """`annotations` begin with one for each open finding, in the order of the report."""
         current = [entry.finding for entry in findings.entries(result, *findings.OPEN)]
-        threads, endings = self._existing(), _endings(result)
+        threads, endings = self._own(self.discussions), _endings(result)
         paired = _pair(current, threads, endings, history)
         new = []
         for index, (finding, annotation) in enumerate(zip(current, annotations, strict=False)):
@@ -70,9 +76,9 @@ class Threads:
             self._warn(f"{len(new) - _MOST_NEW} findings get their discussions in a later run.")
         self._open(new[:_MOST_NEW], refs)
 
-    def _existing(self) -> list[_Thread]:
+    def _own(self, discussions: Sequence[Discussion]) -> list[_Thread]:
         threads = []
-        for discussion in self._request.discussions():
+        for discussion in discussions:
             note = discussion.notes[0]
             found = _MARKER.match(note.body)
             if found and found[1] == self._gate and note.is_by(self._request.bot):

@@ -1,4 +1,4 @@
-"""A merge request's diffs as GitLab lists them, and its rules for a position in them."""
+"""A change's diffs as a forge lists them, and each forge's rules for a comment on them."""
 
 import re
 from functools import cache
@@ -39,7 +39,7 @@ def numbered(patch):
 
 
 def position_problem(repo, versions, position):
-    """`versions` holds the `diff_refs` of each push."""
+    """On GitLab. `versions` holds the `diff_refs` of each push."""
     if {name: position.get(name) for name in _SHAS} not in versions:
         return "position does not name a version of this merge request"
     if position.get("position_type") not in ("text", "file"):
@@ -56,8 +56,27 @@ def position_problem(repo, versions, position):
     return None if lines in allowed else 'Note {:line_code=>["must be a valid line code"]}'
 
 
+def review_comment_problems(files, comment):
+    """On GitHub."""
+    if not 0 < len(comment.get("body", "")) <= 65_536:
+        yield "body is blank or too long"
+    file = next((each for each in files if each["new_path"] == comment["path"]), None)
+    if file is None:
+        yield "path is not part of the diff"
+        return
+    last = comment["line"]
+    if comment.get("start_line", 0) >= last:
+        yield "start_line must precede the end line"
+    if comment["side"] != "RIGHT" or ("start_line" in comment) != ("start_side" in comment):
+        yield "a suggestion needs the right side, at both ends"
+    hunks = re.split(r"(?m)^(?=@@)", listed(file)["diff"])
+    ends = {comment.get("start_line", last), last}
+    if not any(ends <= {new for _, new in numbered(hunk)} for hunk in hunks):
+        yield "the lines must be part of one hunk of the diff"
+
+
 def traced(repo, position, head):
-    """The position after a push. One whose line was changed stays as it was, and is outdated."""
+    """GitLab's position after a push. One whose line was changed stays as it was, and is outdated."""
     files = diffs(repo, position["head_sha"], head)
     file = next((each for each in files if each["old_path"] == position["new_path"]), None)
     moved = position | {"head_sha": head} | ({"new_path": file["new_path"]} if file else {})
