@@ -23,6 +23,8 @@ _CHANGED = (
 
 @dataclass(frozen=True, slots=True)
 class TrustedConfig:
+    """A config, and where in the repository it came from."""
+
     config: Config
     commit: str | None = None
     files: frozenset[str] = frozenset()
@@ -70,13 +72,16 @@ def repository_path(written: str) -> str:
 
 @dataclass(slots=True)
 class ConfigLoader:
-    """Is handed the trusted files one by one, so that it can still answer after one failed."""
+    """Loads the config from the policy and the base's file.
+
+    Each is set once it has been fetched, so `is_advisory` works after a fetch has failed.
+    """
 
     options: GateOptions
     env: Mapping[str, str] = field(repr=False)
     checkout: Path | None
     expects_policy: bool
-    """The `policy` input names one, without which nothing is known."""
+    """The `policy` input is set, so no setting is certain until that file has been fetched."""
     policy: FetchedPolicy | None = None
     base: BaseFile | None = None
 
@@ -112,7 +117,7 @@ class ConfigLoader:
             return policy.fail_on == "none"
         if self.options.fail_on:
             return self.options.fail_on == "none"
-        # The input at fault may have been meant to block, and so may a file that is out of reach.
+        # An invalid input, or a file that could not be fetched, may have set another `failOn`.
         if not has_valid_inputs or (self.options.config_path is not None and self.base is None):
             return False
         file = self.base.file if self.base else None
@@ -120,7 +125,7 @@ class ConfigLoader:
         return whole is not None and whole.fail_on == "none"
 
     def _inspect(self, file: Path | None, *variables: str) -> Config | None:
-        """Needs no model, and leaves out the options and variables that could be at fault."""
+        """The config from `file` and these variables alone, with no model. None if that fails."""
         env = {name: value for name, value in self._variables().items() if name in variables}
         try:
             return load_config(file, env=env, purpose="inspect", trust=self._trust())

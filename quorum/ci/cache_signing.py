@@ -23,7 +23,7 @@ def signer_for(config: Config, cache_key: str | None) -> Signer | None:
 
 
 def refuse_planted_files(change: Change, checkout: Path, directory: Path) -> None:
-    """A signature stops forged answers, but not a link or a directory that shuts real ones out."""
+    """Signatures stop forged entries, but a file planted in the cache could hide the real ones."""
     named = directory.absolute()
     if checkout not in named.parents:
         return

@@ -1,4 +1,4 @@
-"""An answer cache that travels as text, compressed and signed, in a check run's output."""
+"""An answer cache that travels as text, compressed and signed, in a check run or a note."""
 
 import bisect
 import json
@@ -94,7 +94,7 @@ class CarriedAnswers:
 
 
 def is_legacy(text: str) -> bool:
-    """Says nothing of who wrote it."""
+    """Whether it has the format of version 1.0.0. Its signature is not checked."""
     found = _TEXT.search(text)
     return found is not None and found[1] == _LEGACY_FORMAT
 

@@ -12,7 +12,7 @@ _FINDING = re.compile("([0-9a-f]{16})(?::([0-9]{1,9}))?")
 _LINE = r":([1-9][0-9]{0,8})(?:-[0-9]+)?"
 _PLACE = re.compile(rf"`([^`]+){_LINE}`|(?<![^\s(,])([^\s`(,][^\s`,]*){_LINE}(?![^\s),.;])")
 _NEAR_PLACE = re.compile(r"#L[0-9]|\S:L?[0-9]")
-# Markdown goes on inside these elements, so nothing after one is sure to be outside it.
+# These elements can quote the paragraphs that follow them, so no later command counts.
 _ENCLOSING_HTML = re.compile(r"<(?:pre|code|blockquote|details|del|q|s)\b", re.IGNORECASE)
 _LONGEST_PLACES = 2000
 

@@ -50,7 +50,7 @@ class JobCommits:
         return self.mirror.commit(self.job.head, self.head_ref)
 
     def with_entries_ahead(self) -> "JobCommits":
-        """Takes in what a merge queue would merge along with the head."""
+        """Moves the base back, so the change includes the entries ahead in the merge queue."""
         assert self.job.base_branch
         parent = self._base()
         start = self.mirror.merge_base(self._tip(self.job.base_branch), parent)

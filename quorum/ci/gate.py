@@ -84,7 +84,7 @@ def _review(run: GateRun, interrupts: Interrupts, env: Mapping[str, str], log: L
 def _advised(outcome: GateOutcome, run: GateRun, log: Log) -> GateOutcome:
     """Adds the next step, where the cause lies in how the workflow runs."""
     advice = run.runner.advice(outcome.message)
-    # A provider that is known to need a key has been refused by now. A gateway only answers 401.
+    # The config's own error covers a preset that needs a key. A gateway only answers HTTP 401.
     lacks_key = run.config and not finder_has_credentials(run.config)
     if run.job and run.job.without_secrets and lacks_key and outcome.review_code == 3:
         advice.append(_WITHOUT_SECRETS[run.job.without_secrets])

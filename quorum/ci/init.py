@@ -43,6 +43,8 @@ _CACHE_SECRET = "QUORUM_CACHE_KEY"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Choice:
+    """The options of `quorum init`, completed with the preset's defaults."""
+
     preset: str
     model: str
     context_tokens: int
@@ -58,6 +60,7 @@ class Choice:
 
     @property
     def is_elsewhere(self) -> bool:
+        """Whether the URL is another server than the preset's own."""
         origin = origin_of(self.base_url)
         return bool(origin and not origin.belongs_to(self.defaults))
 

@@ -18,7 +18,7 @@ _SECONDS_BETWEEN_TRIES = 0.05
 
 
 class Interrupts:
-    """Use it in a `with` block. Only the main thread gets signals, so elsewhere it is inert."""
+    """Handles signals inside a `with` block. Outside the main thread it does nothing."""
 
     def __init__(self, on_signal: Callable[[], None]) -> None:
         self._on_signal = on_signal
@@ -70,7 +70,7 @@ class Interrupts:
             self.check()
 
     def check(self) -> None:
-        """The first KeyboardInterrupt can be lost in a finalizer, or turn into another error."""
+        """Raises again after a signal: a finalizer or a library may have swallowed the first."""
         if self._deadline is not None:
             raise KeyboardInterrupt
 
@@ -96,5 +96,6 @@ class Interrupts:
             raise KeyboardInterrupt
 
     def _repeat(self) -> None:
+        """Repeats the signal until `_handle` gets one at a point where it is safe to raise."""
         while not self._over.wait(_SECONDS_BETWEEN_TRIES):
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)

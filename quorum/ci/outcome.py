@@ -13,6 +13,8 @@ _ICONS = {"failure": "❌ ", "neutral": "⚠️ "}
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class GateOutcome:
+    """What the forge and the runner are given to report."""
+
     review_code: int
     """The exit code that the review itself earned."""
     result: Result | None = None
@@ -56,7 +58,7 @@ class GateOutcome:
         blocks = [f"## {icon}{self.title}\n"]
         room = limit_bytes - len(blocks[0].encode())
         for paragraph in paragraphs:
-            # A cut could open a code span and so let its text out.
+            # Whole paragraphs only: a cut inside a code span would turn its text into Markdown.
             if (room := room - len(paragraph.encode()) - 2) >= 0:
                 blocks.append(f"{paragraph}\n")
         return "\n".join(blocks)

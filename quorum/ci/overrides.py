@@ -75,7 +75,7 @@ def _against_the_author(comment: Comment, command: Command, permissions: Permiss
 
 
 def _against_the_text(comment: Comment, conversation: Conversation) -> str | None:
-    """Others than its author can edit a comment."""
+    """An edited comment does not count, since people other than its author can edit it."""
     try:
         return "it was edited, so post a new one" if conversation.was_edited(comment) else None
     except ForgeError as error:

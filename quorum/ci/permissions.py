@@ -10,7 +10,7 @@ _WHO = {"others": "a maintainer other than the author", "writers": "a maintainer
 
 
 class Permissions:
-    """An objection is the reason why a person's command does not count, or None if it does."""
+    """Each `against_` method gives the reason why a command does not count, or None if it does."""
 
     def __init__(
         self, conversation: Conversation, config: Config, warn: Callable[[str], None]

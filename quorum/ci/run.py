@@ -35,7 +35,10 @@ from quorum.review.unread import decide_unread
 
 
 class GateRun:
-    """Its public attributes hold what is known so far, so that an error can be reported too."""
+    """One run of the gate.
+
+    Its public attributes hold what is known so far, so that an error can be reported too.
+    """
 
     def __init__(
         self,
@@ -87,7 +90,7 @@ class GateRun:
 
     def _review(self, interrupts: Interrupts) -> Result:
         job, origin = self._identify()
-        # The check goes up before anything can fail, unless only git knows which commit it is for.
+        # Start the check before anything can fail. If the head is only a name, git must resolve it.
         commits = None if FULL_SHA.fullmatch(job.head) else self._open(job, origin)
         head = commits.head() if commits else job.head
         self.forge.start(head)
@@ -96,7 +99,8 @@ class GateRun:
 
         trusted = self._load(commits)
         config = trusted.config
-        # Before anything that could stop the review, so that no accepted gap can hide a finding.
+        # Load the history first: if the review then fails and a maintainer accepts that, the
+        # findings of earlier runs must still block.
         self.storage = storage = self._open_storage(config, job, origin)
         overrides = self._read_comments(config, storage)
         options = Options(
@@ -133,7 +137,7 @@ class GateRun:
         return decision.result
 
     def save_history(self, *, passed: bool) -> None:
-        """Call just before the report goes out: later comments are taken to answer it."""
+        """Call this just before the report is posted: only later comments count as replies."""
         storage = self.storage
         if storage is None:
             return
@@ -154,11 +158,11 @@ class GateRun:
         """The outcome of a review that could not run at all, if a maintainer has accepted that."""
         if options.acceptance is None or isinstance(failure, UsageError):
             return None
-        # With no history, all that is known of this head is what its reports show.
+        # Without a history, accepting the failure would also drop findings already reported.
         if not options.knows_earlier_reports and self.forge.showed_findings(head):
             return None
         decision = decide_unread(failure, head, config, options)
-        # After a failure that may pass, the next step is to run again, and the error says so.
+        # If a passing failure still leaves the job red, report the error: it says to run again.
         is_lasting = isinstance(failure, ChangeTooLargeError)
         return decision if is_lasting or not decision.result.exit_code else None
 
@@ -195,7 +199,7 @@ class GateRun:
         )
 
     def _read_comments(self, config: Config, storage: RunStorage) -> MaintainerOverrides:
-        """Also settles the one way to overrule that the reports give."""
+        """Also sets `overruling`: the way to overrule a finding that the reports describe."""
         conversation = self.forge.conversation()
         if conversation is None:
             return MaintainerOverrides()
@@ -254,7 +258,7 @@ class GateRun:
     def _open_storage(self, config: Config, job: Job, origin: Remote | None) -> RunStorage:
         cache = None
         if directory := self._options.cache_dir:
-            # A URL's credentials change with every job.
+            # The name leaves out the URL's credentials, which change with every job.
             remote = re.sub(r"//[^/]*@", "//", origin.url) if origin else ""
             number = job.request_id or job.pull_request
             name = f"{remote} {number}" if number else None

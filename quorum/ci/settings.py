@@ -52,7 +52,7 @@ class GateOptions:
 
 
 class Inputs(BaseSettings):
-    """The Action's inputs. Those that become variables are checked where the variables are."""
+    """The Action's inputs. Those that stand for a variable are checked with the config."""
 
     model_config = SettingsConfigDict(frozen=True, env_prefix="INPUT_")
 

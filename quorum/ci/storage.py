@@ -42,7 +42,7 @@ class CacheDirectory:
 
 
 class RunStorage:
-    """The history is read from the forge and from the directory, and saved to each that can.
+    """Loads the history from the forge and the directory, and saves it to each that is writable.
 
     The answers go into the directory if there is one, and otherwise to the forge.
     """
@@ -60,7 +60,7 @@ class RunStorage:
             self.store = self._carried = CarriedAnswers(signer, saved.place, texts)
         if signer and cache:
             self.store = DirectoryStore(cache.path, signer)
-        # Unnamed changes share one history, which is only a last resort.
+        # Pull requests without a name would share one history here, so prefer the forge for them.
         if cache and (cache.change or not self._on_forge):
             self._directory = HistoryDirectory(cache.path, cache.job, cache.change, signer)
         self.history = self._load()
@@ -68,7 +68,7 @@ class RunStorage:
 
     @property
     def knows_earlier_reports(self) -> bool:
-        """A directory that holds nothing may have been emptied, as CI systems do."""
+        """An empty directory proves nothing, since CI systems evict their caches."""
         return bool(self._signer and self._on_forge) or bool(self.history.findings)
 
     @property
@@ -102,14 +102,14 @@ class RunStorage:
         return "\n\n".join(filter(None, [_INTRODUCTION, history, answers]))
 
     def _load(self) -> History:
-        """Credentials come and go, and with them the place where the last run could save."""
+        """Merges both places: the last run may have had other credentials, and saved to either."""
         saved = self._saved
         in_directory = self._directory.load() if self._directory else History()
         if saved is None:
             return in_directory
         texts = {each.text: each.head for each in saved.texts}
         found = [(source_key(t), self._open(t, head, saved.place)) for t, head in texts.items()]
-        # As a history of its own, a loss is taken in once and then carried like any other.
+        # Each loss is merged as a history of its own, so later runs do not add it again.
         found += [(source_key(loss.key), History(losses=(loss,))) for loss in saved.losses]
         if in_directory != History():
             found.insert(len(found) if self._on_forge else 0, _as_source(in_directory))
@@ -124,7 +124,7 @@ class RunStorage:
 
 
 def _as_source(history: History) -> tuple[str, History]:
-    """Goes by the key of the newest text that it was read from, which a later one replaces."""
+    """Names the directory's history after its newest source, so a later text supersedes it."""
     if history.sources:
         return history.sources[0], history.model_copy(update={"sources": history.sources[1:]})
     return source_key(history.model_dump_json()), history

@@ -76,7 +76,7 @@ def review_comment_problems(files, comment):
 
 
 def traced(repo, position, head):
-    """GitLab's position after a push. One whose line was changed stays as it was, and is outdated."""
+    """GitLab's position after a push. If its line was changed, it stays and is outdated."""
     files = diffs(repo, position["head_sha"], head)
     file = next((each for each in files if each["old_path"] == position["new_path"]), None)
     moved = position | {"head_sha": head} | ({"new_path": file["new_path"]} if file else {})

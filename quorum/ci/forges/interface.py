@@ -81,6 +81,8 @@ class ForgeContext:
 
 @dataclass(frozen=True, slots=True)
 class Comment:
+    """What someone wrote on the pull request."""
+
     id: int
     """A later comment has a higher one."""
     author: str | None
@@ -119,7 +121,7 @@ class Conversation(ABC):
 
     @abstractmethod
     def check_team(self, team: str) -> None:
-        """Raises what `is_member` would for anyone, so that no report names a team in vain."""
+        """Raises if the team's members cannot be read, so that no report points people to it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,13 +137,13 @@ class SavedState:
     """What earlier runs left on the pull request."""
 
     place: str
-    """Is signed with the history, so that one from another place does not open here."""
+    """Part of the signed data, so a history copied from elsewhere fails its signature here."""
     texts: Sequence[SavedText] = ()
     """The newest first."""
     writable: bool
     """Whether `publish` can save this run's history."""
     last_passed: bool = False
-    """The newest run is known to have passed, so a text that does not open hides nothing."""
+    """The newest run is known to have passed, so an unreadable text hides no finding."""
     failure: str | None = None
     """Why texts may have been missed. It is a gap until a later search succeeds."""
     losses: Sequence[Loss] = ()
@@ -149,7 +151,7 @@ class SavedState:
 
 
 class Forge:
-    """Each default is what holds where there is no forge to ask: only the exit code reports.
+    """Where a pull request lives. This base class is for no forge: only the exit code reports.
 
     A forge overrides what its credentials allow. A read that fails warns and takes the safe side,
     and a failure to post never changes the verdict.
@@ -187,11 +189,11 @@ class Forge:
         """Reads the pull request, and may show that the review of `head` has begun."""
 
     def retargeted(self, job: Job) -> Job:
-        """A re-run replays its variables, and the base may since have been changed."""
+        """The job with the pull request's present base, since a re-run replays the old one."""
         return job
 
     def is_protected(self, branch: str) -> bool | None:
-        """Whether an author cannot write the branch alone. None if there is nobody to ask."""
+        """Whether an author cannot write the branch alone. None if there is no forge to ask."""
         return None
 
     def gates_every_queue_entry(self, branch: str) -> bool:

@@ -1,6 +1,6 @@
 """What a branch's rules guarantee, from rulesets and from classic protection.
 
-Each lookup may raise ForgeError. None needs an administrator's token.
+Each query may raise ForgeError. None needs an administrator's token.
 """
 
 from collections.abc import Callable, Iterator
@@ -92,6 +92,8 @@ class _ClassicRule(GitHubRecord):
 
 @dataclass(frozen=True, slots=True)
 class BranchRules:
+    """The rules of one branch."""
+
     api: "GitHubApi"
     branch: str
 
@@ -149,10 +151,10 @@ class BranchRules:
         return self.api.query_repository(MERGE_QUEUE_QUERY, read, branch=self.branch)
 
 
-def _if_offered(lookup: Callable[[], T]) -> T | None:
+def _if_offered(query: Callable[[], T]) -> T | None:
     """An older server, a gateway or the repository's plan may lack one kind of rule."""
     try:
-        return lookup()
+        return query()
     except ForgeError as error:
         if error.transient:
             raise

@@ -20,7 +20,7 @@ _STARTED = "Reviewing the change"
 
 
 class Check:
-    """A failure to post is a warning, and never changes the verdict."""
+    """One check run. A failure to post is a warning, and never changes the verdict."""
 
     def __init__(self, queries: Queries, name: str, head: str, warn: Callable[[str], None]) -> None:
         self._queries = queries
@@ -86,11 +86,11 @@ class Check:
         return self._api.send("POST", "/check-runs", CheckRun, input=body).id
 
     def _find(self) -> int | None:
-        """After a failed creation, of which perhaps only the reply was lost."""
+        """The run that an earlier attempt created, in case only its reply was lost."""
         try:
             runs = self._queries.check_runs(self._head, self._name)
         except ForgeError as error:
-            # Whatever the cause, it does not show that the run may not be created.
+            # Marked as passing, or a 403 on this read would count as a refusal to create the run.
             raise ForgeError(str(error), transient=True, retry_after=error.retry_after) from None
         return next((run.id for run in runs if run.external_id == self._nonce), None)
 

@@ -46,7 +46,7 @@ class EarlierRuns:
 
 
 class RunSearch:
-    """Goes through each list of earlier heads, whatever became of the others."""
+    """Looks for check runs on the earlier heads. If one list of heads fails, it tries the rest."""
 
     def __init__(self, queries: Queries, check_name: str, warn: Callable[[str], None]) -> None:
         self._queries = queries
@@ -99,7 +99,7 @@ class RunSearch:
             self._failure = f"there were over {MOST_FORCE_PUSHES} force-pushes since the last run"
 
     def _is_covered(self, push: ForcePush) -> bool:
-        """Whether a run that began well after the push has searched for us."""
+        """Whether a run that began well after the push has already taken in what it overwrote."""
         starts = [run.started_at for run in self._completed() if _is_whole(run) and run.started_at]
         return bool(push.at and starts and push.at + _LONGEST_OVERLAP < max(starts))
 
@@ -144,5 +144,6 @@ class RunSearch:
 
 
 def _is_whole(run: CheckRun) -> bool:
+    """Whether the run saved a complete history."""
     text = run.text or ""
     return state_of(text) in ("passed", "failed") or is_legacy(text)

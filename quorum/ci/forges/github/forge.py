@@ -68,7 +68,7 @@ class GitHub(GitOnly):
             try:
                 self._pull = self._queries.pull_request(job.pull_request)
             except ForgeError as error:
-                if job.replayed and (error.transient or self._may_be_own(job)):
+                if job.replayed and (error.transient or self._may_be_authors_base(job)):
                     raise QuorumError(
                         f"cannot confirm the pull request's base for this re-run ({error}). "
                         "Check that the job has `pull-requests: read`, and run it again."
@@ -135,7 +135,7 @@ class GitHub(GitOnly):
         if self._check is None:
             return 0
         own = seal(OUTPUT_BYTES)
-        # A run that never got as far as a key passes on the nearest text, unread.
+        # A run that failed before it had a signing key passes on the latest history unchanged.
         text = own or next((run.text for run in self._earlier.runs if run.text), "")
         has_patches = outcome.result and any(each.patch for each in outcome.result.kept)
         ending = _HAS_PATCHES if has_patches else ""
@@ -195,8 +195,8 @@ class GitHub(GitOnly):
         is_queued = self._job.queued and self._has_check_run
         return self._pull.head if has_findings and is_queued and self._pull else None
 
-    def _may_be_own(self, job: Job) -> bool:
-        """Whether the event's base may be a branch in which the author hid part of the change."""
+    def _may_be_authors_base(self, job: Job) -> bool:
+        """Whether the author could have hidden part of the change in the event's base branch."""
         if job.queued or job.default_branch in (None, job.base_branch):
             return False
         return not self.is_protected(job.base_branch or "")

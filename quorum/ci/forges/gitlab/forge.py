@@ -39,6 +39,8 @@ _REFUSED = (
 
 
 class GitLab(Forge):
+    """The summary note and the discussions of a merge request."""
+
     name = "GitLab"
     rerun = "retry the job"
     needed_to_save = needed_to_suggest = _NEEDED
@@ -72,7 +74,7 @@ class GitLab(Forge):
         self._context.note(_JOB_TOKEN_ONLY)
         try:
             self._details = self._request.details()
-        # An untrusted certificate too: such a job can do without the API.
+        # This also catches an untrusted certificate: a job with no access token needs no API.
         except QuorumError as error:
             self._context.say(f"Nor can it read this merge request ({error}): no comment counts.")
 
@@ -163,7 +165,7 @@ class GitLab(Forge):
         self._api.close()
 
     def _try_access_token(self) -> None:
-        """One that is refused gives way to the job token."""
+        """If GitLab refuses the access token, the job token is used instead."""
         try:
             self._details = self._request.details()
         except ForgeError as error:

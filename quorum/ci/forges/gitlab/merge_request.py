@@ -25,6 +25,8 @@ _DIFFS_A_PAGE = 30
 
 
 class MergeRequest:
+    """Each method is one endpoint of the API."""
+
     def __init__(self, api: GitLabApi, access: GitLabAccess) -> None:
         self.api = api
         self._project = f"/projects/{access.project_id}"

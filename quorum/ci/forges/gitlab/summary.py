@@ -15,7 +15,7 @@ _HIDDEN = "<!-- quorum-"
 
 @dataclass(frozen=True, slots=True)
 class Deposit:
-    """What one run saved, stamped with the receipts that it answers for."""
+    """What one run saved, signed together with the ids of its receipts."""
 
     text: str
     receipts: tuple[int, ...]
@@ -38,6 +38,8 @@ class Deposit:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """The parts of a summary note."""
+
     gate: str
     report: str
     deposits: tuple[Deposit, ...]
@@ -45,7 +47,7 @@ class Summary:
 
     @classmethod
     def parse(cls, body: str) -> Self | None:
-        """Says nothing of who wrote it."""
+        """None for any other note. Neither its author nor its signatures are checked."""
         first, *lines = re.split(r"\r?\n", body)
         marker = _MARKER.fullmatch(first)
         if not marker:

@@ -3,7 +3,7 @@
 A maintainer can edit or delete any note, and a signature does not show that a history is the
 newest. A reaction can be removed only by its own user or an administrator, and its id is never used
 again. So a run that leaves blocking findings adds one as a receipt, and signs its id with them. A
-receipt that no history answers for means that one is missing.
+receipt whose id is in no signed history means that a history is missing.
 """
 
 import time
@@ -53,6 +53,8 @@ class _Found:
 
 
 class SummaryNote:
+    """Reads and writes this gate's note, and its receipts."""
+
     def __init__(self, request: MergeRequest, access: GitLabAccess, context: ForgeContext) -> None:
         self._request = request
         self._access = access
@@ -101,7 +103,7 @@ class SummaryNote:
         deposit = Deposit.signed(
             sealed, filter(None, [*earlier, receipt]), self._signer, self.place
         )
-        # An overlapping run's history stays, and an unreadable one for when its key returns.
+        # Keep an overlapping run's history, and an unreadable one in case its key is restored.
         others = [each for each in now.genuine if each not in self._loaded.genuine]
         others += [] if has_passed else now.unreadable
         self._put(now, report, [deposit, *others[:_MOST_OTHERS]])
@@ -155,7 +157,7 @@ class SummaryNote:
         raise ForgeError("no emoji is left")
 
     def _withdraw(self, receipts: Iterable[int]) -> None:
-        """The note answers for these too, so one that stays does no harm."""
+        """The new note also lists these, so one that cannot be removed does no harm."""
         try:
             for each in receipts:
                 self._request.delete_reaction(each)

@@ -36,7 +36,7 @@ class _Thread:
 
 
 class Threads:
-    """`gate` tells its discussions from those of another gate."""
+    """Opens, updates and ends the discussions. `gate` tells them from another gate's."""
 
     def __init__(self, request: MergeRequest, gate: str, warn: Callable[[str], None]) -> None:
         self._request = request
