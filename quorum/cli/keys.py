@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from quorum.cli.serve import needs_extra
+from quorum.cli.extras import needs_extra
 from quorum.errors import UsageError
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ _KEY = _Matching("KEY", r"(key|qk)_\w+", "an id from `quorum keys list`, or the 
 
 @contextmanager
 def _transaction() -> Iterator["Connection"]:
-    with needs_extra():
+    with needs_extra("serve"):
         from quorum.serve.database import open_database
 
     with open_database() as database, database.transaction() as connection:

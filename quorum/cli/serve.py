@@ -1,24 +1,9 @@
 """`quorum serve`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 import click
 
+from quorum.cli.extras import needs_extra
 from quorum.cli.options import config_option
-from quorum.errors import UsageError
-
-
-@contextmanager
-def needs_extra() -> Iterator[None]:
-    """Wraps the imports that only the `serve` extra provides."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise UsageError(
-            f"This command needs the `serve` extra ({error.name} is missing). "
-            "In a clone of quorum, run: pip install '.[serve]'"
-        ) from None
 
 
 @click.command("serve")
@@ -33,7 +18,7 @@ def command(config: str | None, host: str, port: int) -> None:
     Keys, receipts and stored answers live at QUORUM_DATABASE_URL: by default, a SQLite file in
     your data directory.
     """
-    with needs_extra():
+    with needs_extra("serve"):
         from quorum.serve.server import serve
     from quorum.config.load import load_config
 
