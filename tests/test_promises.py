@@ -125,3 +125,34 @@ def test_the_workflow_for_comments_has_no_secret_and_no_checkout():
     assert "secrets" not in text
     assert [step for step in job["steps"] if "uses" in step or "${{" in step["run"]] == []
     assert [name for name, level in job["permissions"].items() if level == "write"] == ["actions"]
+
+
+@pytest.mark.parametrize(
+    ("path", "held"),
+    [
+        (".env", "DEBUG=false\nDB_PASSWORD=hunter2hunter2\n# OLD='hunter2(x)'\n# was hunter2\n"),
+        ("secrets.yaml", "DEBUG: false\ndb:\n  - pass: hunter2\n  - key: |\n      hunter2==\n"),
+        ("credentials.json", '{\n  "DEBUG": false,\n  "pass": "hunter2"\n}\n'),
+        (".netrc", "DEBUG=false\nmachine a.test login me password hunter2\n"),
+    ],
+)
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_editing_or_deleting_a_file_of_secrets_does_not_send_what_it_held(
+    repo, model, path, held, is_deleted
+):
+    repo.commit({path: held})
+    repo.stage({path: None if is_deleted else held.replace("false", "true")})
+    model.finder = after_lookups([search("hunter")], lambda results: {"findings": []})
+    assert run_quorum("--staged", env=model.env, cwd=repo.path).returncode == 0
+    assert "hunter2" not in "".join(model.finder_prompts)
+    assert all("false" in prompt and "DEBUG" in prompt for prompt in model.finder_prompts)
+
+
+@pytest.mark.parametrize(
+    "password", ["Zq7&Lm93kdP2", "Zq7;Lm93kdP2", "Zq7(Lm93kdP2)", "a|Lm93kdP2"]
+)
+def test_a_password_in_a_url_is_masked_beyond_an_operator(repo, model, password):
+    repo.stage({"app.py": f"URL = 'postgres://app:{password}@db.corp.test/main'\n"})
+    done = run_quorum("--staged", env=model.env, cwd=repo.path)
+    assert "db.corp.test" in model.finder_prompts[0]
+    assert "Lm93kdP2" not in "".join([done.stdout, *model.finder_prompts, *model.vote_prompts])

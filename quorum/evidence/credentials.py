@@ -63,7 +63,9 @@ _FORMATS = (
     ("signed JWT", ".eyJ", _token(r"eyJ(?<![\w-]eyJ)[\w-]++\.eyJ[\w-]++\.", r"[\w-]{20,700}")),
 )
 
-# What follows a shell's operator may be code, so a password is masked only up to one.
+# What follows a shell's operator may be code, so beyond one only random pieces are masked.
+_URL_USER_INFO = r"://[\w.~%+-]*+:([^\s\"'/@]{3,128}+)@[\w\[]"
+_RANDOM_PIECE = r"(?<![\w$])(?=\w*[A-Z])(?=\w*[a-z])(?=\w*\d)[A-Za-z0-9]{4,}+(?![\w(])"
 _URL_PASSWORD = (
     r"://[\w.~%+-]*+:((?:[\w.~%+=*!^#?,:-]|\$(?![A-Za-z_({])){3,128}+)"
     r"(?=(?:[$&;|][^\s\"'/@]{0,64})?@[\w\[])"
@@ -71,6 +73,9 @@ _URL_PASSWORD = (
 # In `https://a.example:443?@b.example`, what looks like a user is the host.
 _HOST_AND_PORT = r"://(?:localhost|[\w-]*+\.[\w.-]*+):(?:\d{0,5}[?#]|\d{1,5}[,$&;|])"
 _PLACEHOLDER = r"(?i)(?:my|your|the)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token)|x+|\W+|%\w+%"
+
+_SETTING_NAME = r"""\ufeff?[\s#-]*+(?:export )?["']?[\w./-]{1,64}+["']?\s*+(?::|=(?![=\s]*\Z))\s*"""
+_PLAIN_VALUE = r"(?i)\W*+(?:true|false|yes|no|on|off|null|\d{1,3})?\W*"
 
 _WORDS = r"(?:[A-Z]?[a-z]{2,14}+(?![a-z])|_)++"
 _WORD = r"(?:[A-Z]|(?<![a-z]))[a-z]{3,14}+(?![a-z])|(?<=_)[A-Z]{3,14}(?=_|\Z)|\A[A-Z]{3,14}_"
@@ -108,6 +113,16 @@ def mask_excerpt(text: str) -> str:
     return mask(f"-----BEGIN PRIVATE KEY-----\n{text}").partition("\n")[2]
 
 
+def mask_setting(line: str) -> str:
+    """A line of a file of secrets, where any value can be one. Names, switches and code stay."""
+    name = re.match(_SETTING_NAME, line)
+    start = name.end() if name else len(line) - len(line.lstrip())
+    is_code = not name and not line.lstrip().startswith("#") and re.search(r"\w\(|\$[({]", line)
+    if is_code or re.fullmatch(_PLAIN_VALUE, line[start:]):
+        return line
+    return f"{line[:start]}[masked]"
+
+
 def find_credentials(text: str) -> list[Credential]:
     """In order, and without overlaps."""
     found: list[Credential] = []
@@ -139,6 +154,10 @@ def _passwords(text: str) -> Iterator[Credential]:
         if not is_port and not re.fullmatch(_PLACEHOLDER, match[1]):
             # A client may end the host at a `?` or a `#`, so they stay in sight.
             for piece in re.compile("[^?#]+").finditer(text, *match.span(1)):
+                yield Credential(*piece.span(), PASSWORD)
+    for match in re.finditer(_URL_USER_INFO, text, re.ASCII):
+        for piece in re.compile(_RANDOM_PIECE, re.ASCII).finditer(text, *match.span(1)):
+            if not _is_name(piece[0]) and not match[1].startswith(("$", "{", "<", "#{", "%(")):
                 yield Credential(*piece.span(), PASSWORD)
 
 

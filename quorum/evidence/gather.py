@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from quorum.change.model import Change, FileChange, Hunk
+from quorum.change.filetypes import holds_secrets
+from quorum.change.model import READABLE, Change, FileChange, Hunk
 from quorum.change.treatment import has_comments_set_apart, is_prose
 from quorum.evidence.apart import CodeAndProse, set_apart
-from quorum.evidence.credentials import mask, mask_excerpt
+from quorum.evidence.credentials import mask, mask_excerpt, mask_setting
 from quorum.evidence.head import Head, Texts
 from quorum.evidence.lookups.answers import Lookups
 from quorum.evidence.syntax import MAX_PROSE_CHARS
@@ -104,7 +105,17 @@ def _without_added_text(file: FileChange) -> FileChange:
 
 
 def _masked(file: FileChange) -> FileChange:
-    return replace(file, hunks=tuple(map(_masked_hunk, file.hunks)))
+    hunks = map(_masked_hunk, file.hunks)
+    if holds_secrets(file.old_path) and file.content in READABLE:
+        hunks = map(_without_old_values, hunks)
+    return replace(file, hunks=tuple(hunks))
+
+
+def _without_old_values(hunk: Hunk) -> Hunk:
+    """Editing or deleting a file of secrets must not send what it held. Added lines are read."""
+    return tuple(
+        line if line.kind == "+" else line._replace(text=mask_setting(line.text)) for line in hunk
+    )
 
 
 def _masked_hunk(hunk: Hunk) -> Hunk:
