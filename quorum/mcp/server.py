@@ -1,6 +1,7 @@
 """Speaks the protocol: lists the tools, checks a call, and answers with a report or an error."""
 
 import asyncio
+import gc
 import os
 import traceback
 from functools import partial
@@ -36,6 +37,7 @@ async def serve(setup: Setup, streams: Streams) -> None:
             on_list_tools=_list_tools,
             on_call_tool=partial(_call_tool, Reviews(reviewer, setup)),
         )
+        gc.freeze()  # Spares each search for garbage the modules.
         # The streams break when the client dies, or when a signal comes with a message in transit.
         try:
             async with stdio_server(*streams) as (requests, replies):
@@ -89,6 +91,8 @@ async def _call_tool(
         return _failure(error)
     finally:
         relaying.cancel()
+        # The command seldom looks for garbage, which suits a process that ends with its review.
+        gc.collect()
 
 
 def _checked(tool: type[Call], arguments: dict[str, Any]) -> Call:
