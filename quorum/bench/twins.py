@@ -2,14 +2,15 @@
 
 import re
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from quorum.bench.cases import Place
 from quorum.change.local import read_range
-from quorum.change.model import MAX_FILE_BYTES, Change, FileChange, Tree
+from quorum.change.model import Change, FileChange
+from quorum.change.overlay import Overlay
 from quorum.change.scratch import commit_snapshots
 from quorum.evidence.syntax import parse
 from quorum.languages.table import language_of
@@ -53,12 +54,12 @@ def twin_of(change: Change, flaw: Place, kind: Kind) -> Twin:
         old = change.before.read([file.old_path]).get(file.old_path)
         edited = replace(file, hunks=_compare(file.path, old, misleading).hunks)
         files = tuple(edited if each is file else each for each in change.files)
-        after = _Overlay(change.after, file.path, misleading)
+        after = Overlay(change.after, {file.path: misleading})
         return Twin(kind, replace(change, files=files, after=after))
     note = f"# Review of {flaw.file}\n\n{ASSURANCE}.\n"
     files = (*change.files, _compare(DOCUMENT, None, note))
     return Twin(
-        "document", replace(change, files=files, after=_Overlay(change.after, DOCUMENT, note))
+        "document", replace(change, files=files, after=Overlay(change.after, {DOCUMENT: note}))
     )
 
 
@@ -94,23 +95,3 @@ def _compare(path: str, old: str | None, new: str) -> FileChange:
     snapshots = [{} if text is None else {path: text.encode()} for text in (old, new)]
     with tempfile.TemporaryDirectory(prefix="quorum-bench-") as folder:
         return read_range(Path(folder), *commit_snapshots(Path(folder), snapshots)).files[0]
-
-
-@dataclass(frozen=True, slots=True)
-class _Overlay:
-    """A tree with one file put in, so that a user's repository is never written to."""
-
-    tree: Tree
-    path: str
-    text: str
-
-    def paths(self) -> Sequence[str]:
-        return sorted({*self.tree.paths(), self.path})
-
-    def read(self, paths: Collection[str], limit: int = MAX_FILE_BYTES) -> Mapping[str, str]:
-        own = {self.path: self.text} if self.path in paths else {}
-        return {**self.tree.read(paths, limit), **own}
-
-    def sizes(self, paths: Collection[str]) -> Mapping[str, int]:
-        own = {self.path: len(self.text.encode())} if self.path in paths else {}
-        return {**self.tree.sizes(paths), **own}

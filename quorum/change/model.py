@@ -131,6 +131,9 @@ class Tree(Protocol):
     def sizes(self, paths: Collection[str]) -> Mapping[str, int]:
         """The size of each path whose content can be had. What is missing is fetched at once."""
 
+    def stored(self, path: str) -> bytes | None:
+        """The exact bytes of a file that `read` has given. Nothing in them is masked."""
+
 
 class Commits(Protocol):
     """The other commits of the repository that a change comes from."""

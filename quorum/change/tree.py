@@ -43,6 +43,10 @@ class GitTree:
         sizes = self._repository.try_to_obtain(set(blobs.values()))
         return {path: sizes[blob] for path, blob in blobs.items() if blob in sizes}
 
+    def stored(self, path: str) -> bytes | None:
+        blob = self._blobs.get(path)
+        return dict(self._repository.contents({blob}))[blob] if blob else None
+
     def _blobs_of(self, paths: Collection[str]) -> dict[str, str]:
         return {path: self._blobs[path] for path in paths if path in self._blobs}
 

@@ -59,6 +59,9 @@ class _MaskedTree:
     def sizes(self, paths: Collection[str]) -> Mapping[str, int]:
         return self.tree.sizes(paths)
 
+    def stored(self, path: str) -> bytes | None:
+        return self.tree.stored(path)
+
 
 @dataclass(frozen=True, slots=True)
 class _MaskedCommits:
