@@ -67,9 +67,10 @@ def _review(run: GateRun, interrupts: Interrupts, env: Mapping[str, str], log: L
         with interrupts.allowed():
             result = run.review(interrupts)
     except KeyboardInterrupt:
-        return GateOutcome(
-            review_code=INTERRUPTED, message="Interrupted before the review was done."
-        )
+        if run.unpatched is None:
+            message = "Interrupted before the review was done."
+            return GateOutcome(review_code=INTERRUPTED, message=message)
+        result = run.unpatched
     except NothingToReviewError as error:
         return GateOutcome(review_code=0, message=str(error))
     except BaseException as error:  # A Python config can call sys.exit(0), and a parser can panic.

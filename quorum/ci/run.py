@@ -54,6 +54,8 @@ class GateRun:
         self.config: Config | None = None
         self.storage: RunStorage | None = None
         self.notes: list[str] = []
+        self.unpatched: Result | None = None
+        """The verdict, once only patches are left to make."""
         self.overruling = Overruling()
         self.is_advisory = False
         self.cleanup = ExitStack()
@@ -127,6 +129,8 @@ class GateRun:
             history, flags = storage.history_of(change), [*trusted.flags(change)]
             with self._log.progress() as on_progress:
                 reviewing = replace(options, history=history, flags=flags, on_progress=on_progress)
+                if config.fixes:
+                    reviewing = replace(reviewing, on_decision=self._keep)
                 decision = interrupts.run(lambda: decide_change(change, config, reviewing))
         except Exception as error:
             unread = self._accepted(as_quorum_error(error), head, config, options)
@@ -135,6 +139,10 @@ class GateRun:
             decision = unread
         storage.history = decision.history
         return decision.result
+
+    def _keep(self, decision: Decision) -> None:
+        assert self.storage
+        self.storage.history, self.unpatched = decision.history, decision.result
 
     def save_history(self, *, passed: bool) -> None:
         """Call this just before the report is posted: only later comments count as replies."""

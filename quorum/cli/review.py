@@ -1,6 +1,8 @@
 """`quorum [DIFF-FILE]`, `quorum --base REF`, `quorum --staged` and `quorum --working-tree`."""
 
 import sys
+from collections.abc import Iterator, Sized
+from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import click
@@ -57,6 +59,7 @@ def command(
         review_staged,
         review_working_tree,
     )
+    from quorum.review.result import Result
 
     settings = load_and_warn(
         config,
@@ -72,24 +75,37 @@ def command(
         click.echo(describe_config(settings).rstrip())
         return
 
-    with show_progress() as on_progress:
+    verdicts: list[Result] = []
+    with show_progress() as on_progress, _ending_only_patches(verdicts):
         extras = Extras(
             allow_incomplete=shared.allow_incomplete,
             cache_dir=shared.cache_dir,
             leads=shared.leads,
             on_progress=on_progress,
+            on_verdict=verdicts.append if settings.fixes else None,
             transcript_dir=shared.transcript,
         )
         if working_tree:
-            result = review_working_tree(".", settings, base=base, **extras)
+            verdicts.append(review_working_tree(".", settings, base=base, **extras))
         elif base is not None:
-            result = review_range(".", base, head or "HEAD", settings, **extras)
+            verdicts.append(review_range(".", base, head or "HEAD", settings, **extras))
         elif staged:
-            result = review_staged(".", settings, **extras)
+            verdicts.append(review_staged(".", settings, **extras))
         else:
             diff = (diff_file or sys.stdin.buffer).read(MAX_DIFF_BYTES + 1)
-            result = review_diff(diff, settings, **extras)
+            verdicts.append(review_diff(diff, settings, **extras))
+    result = verdicts[-1]
     if not result.meta.coverage:
         say("warning: the change is empty, so there was nothing to review.")
     emit(result, shared.format, shared.outputs)
     ctx.exit(result.exit_code)
+
+
+@contextmanager
+def _ending_only_patches(verdicts: Sized) -> Iterator[None]:
+    """An interrupt that comes once there is a verdict does not keep it from being reported."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        if not verdicts:
+            raise

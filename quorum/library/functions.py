@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TypedDict, Unpack
@@ -27,6 +28,7 @@ class Extras(TypedDict, total=False):
     cache_dir: AnyPath | None
     leads: Sequence[AnyPath]
     on_progress: Callable[[Progress], None] | None
+    on_verdict: Callable[[Result], None] | None
     transcript_dir: AnyPath | None
 
 
@@ -92,6 +94,8 @@ async def _review(read: Callable[[], Change], config: Config, extras: Extras) ->
         on_progress=extras.get("on_progress"),
         transcript_dir=Path(transcript_dir) if transcript_dir else None,
     )
+    if on_verdict := extras.get("on_verdict"):
+        options = replace(options, on_decision=lambda decision: on_verdict(decision.result))
     with syntax.parsing():  # The parser starts while the adapters are imported.
         async with open_reviewer(config, Path(cache_dir) if cache_dir else None) as reviewer:
             return await reviewer.review(read, options)

@@ -48,12 +48,16 @@ class Reviewer:
                 return (await self.decide(change, options)).result
             directory = HistoryDirectory(self._cache_dir, "local", change.name, Signer(b""))
             history = await asyncio.to_thread(lambda: directory.of_change(directory.load(), change))
-            decision = await self.decide(change, replace(options, history=history))
-        try:
-            directory.save(decision.history, passed=decision.result.exit_code == 0)
-        except QuorumError as error:
-            _warn(error)
-        return decision.result
+
+            def save(decision: Decision) -> None:
+                try:
+                    directory.save(decision.history, passed=decision.result.exit_code == 0)
+                except QuorumError as error:
+                    _warn(error)
+                options.on_decision(decision)
+
+            remembering = replace(options, history=history, on_decision=save)
+            return (await self.decide(change, remembering)).result
 
     async def decide(self, change: Change, options: Options) -> Decision:
         """The history comes in `options`, and the caller keeps the next one."""

@@ -63,6 +63,12 @@ def code(text: str) -> str:
     return "&#96;".join(f"`{part}`" if part else "" for part in line(text).split("`"))
 
 
+def code_block(text: str, language: str) -> str:
+    """A Markdown code block, with a fence that is longer than any in the text."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{plain(text)}\n{fence}"
+
+
 def cell(written: str) -> str:
     """Fits the output of `markdown` or `code` into a table, where a pipe ends even a code span."""
     return written.replace("|", "\\|")

@@ -9,7 +9,7 @@ from textwrap import dedent
 from typing import Literal, get_args
 
 from quorum.reports.escape import cut, inline, line
-from quorum.review.finding import Finding, Vote, shared_ids
+from quorum.review.finding import Finding, Patch, Vote, shared_ids
 from quorum.review.result import RecheckOutcome, Resolved, Result
 from quorum.severity import SEVERITIES
 
@@ -22,6 +22,8 @@ RESOLVED = "Resolved since the last run"
 _EVIDENCE_LINES = 12
 _EVIDENCE_LINE_BYTES = 240
 _FOLDED_BYTES = 200
+_PATCH_LINES = 60
+_PATCH_LINE_BYTES = 400
 _RECHECKS = {
     "withdrawn": "the panel withdrew the finding",
     "upheld": "the panel upheld the finding",
@@ -111,6 +113,14 @@ def evidence_lines(finding: Finding) -> list[tuple[str, str]]:
     if len(cited) > len(shown):
         rows.append(("…".rjust(len(rows[0][0])), ""))
     return rows
+
+
+def patch_lines(patch: Patch) -> list[str]:
+    """The start of its diff. No line starts with a backtick, which would end a Markdown block."""
+    rows = patch.diff.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    rows = [row for row in rows if not row.startswith(("diff --git ", "`"))]
+    shown = [inline(cut(row, _PATCH_LINE_BYTES)) for row in rows[:_PATCH_LINES]]
+    return shown + ["… `--output patch=FILE` writes all of it."] * (len(rows) > len(shown))
 
 
 def tally(finding: Finding) -> str:

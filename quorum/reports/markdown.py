@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from quorum.languages.table import language_of
 from quorum.reports import findings, verdict
-from quorum.reports.escape import cell, code, cut, markdown
+from quorum.reports.escape import cell, code, code_block, cut, markdown
 from quorum.reports.findings import Entry
 from quorum.reports.layout import Section, Step, fill, fold
 from quorum.reports.overruling import how_to_overrule, how_to_recheck
+from quorum.reports.patch import UNTESTED
 from quorum.review.finding import Finding
 from quorum.review.result import Resolved, Result
 
@@ -119,6 +120,7 @@ def _group(group: Sequence[Entry], result: Result) -> str:
             f"**{entry.label}** ({markdown(entry.kind)}): {_text(finding.summary)}",
             _trace(finding),
             f"**Fix:** {_text(finding.fix)}" if finding.fix else "",
+            _patch(finding),
             _panel(finding),
             _folded(finding),
         ]
@@ -132,6 +134,13 @@ def _evidence(finding: Finding) -> str:
     rows = [f"{gutter} | {text}" for gutter, text in findings.evidence_lines(finding)]
     language = "diff" if finding.removed else language_of(finding.file) or "text"
     return "\n".join([f"```{language}", *rows, "```"]) if rows else ""
+
+
+def _patch(finding: Finding) -> str:
+    if finding.patch is None:
+        return f"**No patch:** {_text(finding.no_patch)}" if finding.no_patch else ""
+    diff = "\n".join(findings.patch_lines(finding.patch))
+    return f"**Patch:** {UNTESTED}\n\n{code_block(diff, 'diff')}"
 
 
 def _trace(finding: Finding) -> str:

@@ -1,7 +1,7 @@
 """SARIF 2.1.0, within what GitHub code scanning and GitLab accept."""
 
 import re
-from itertools import starmap
+from itertools import groupby, starmap
 from typing import Any
 from urllib.parse import quote
 
@@ -9,7 +9,8 @@ from quorum._version import __version__
 from quorum.reports import findings, verdict
 from quorum.reports.annotations import explanation
 from quorum.reports.escape import cut, line, markdown, plain, to_json
-from quorum.review.finding import Finding
+from quorum.reports.patch import UNTESTED
+from quorum.review.finding import Edit, Finding, Patch
 from quorum.review.result import Result
 from quorum.severity import gravity
 
@@ -89,6 +90,7 @@ def _result(rule_id: str, entry: findings.Entry) -> Json:
         "message": _message("\n\n".join([summary, *details])),
         "locations": [_location(finding.file, finding.line, finding.end_line)],
         **({"codeFlows": [_code_flow(finding)]} if finding.trace else {}),
+        **({"fixes": [_fix(finding.patch)]} if finding.patch else {}),
         "partialFingerprints": {"primaryLocationLineHash": entry.fingerprint},
         "properties": {
             "id": finding.id,
@@ -97,6 +99,23 @@ def _result(rule_id: str, entry: findings.Entry) -> Json:
             "confidence": finding.confidence,
         },
     }
+
+
+def _fix(patch: Patch) -> Json:
+    changes = [
+        {"artifactLocation": _artifact(file), "replacements": list(map(_replacement, edits))}
+        for file, edits in groupby(patch.edits, lambda edit: edit.file)
+    ]
+    return {"description": {"text": UNTESTED}, "artifactChanges": changes}
+
+
+def _replacement(edit: Edit) -> Json:
+    """SARIF's lines hold no byte order mark, and a region of whole lines not its last ending."""
+    text = edit.replacement.removeprefix("\ufeff")
+    region = {"startLine": edit.line, "endLine": edit.end_line}
+    if not text:
+        region |= {"endLine": edit.end_line + 1, "endColumn": 1}
+    return {"deletedRegion": region, "insertedContent": {"text": re.sub(r"\r?\n\Z", "", text)}}
 
 
 def _code_flow(finding: Finding) -> Json:
@@ -141,10 +160,14 @@ def _invocation(result: Result) -> Json:
 def _location(file: str, start: int = 1, end: int = 1) -> Json:
     return {
         "physicalLocation": {
-            "artifactLocation": {"uri": quote(file, errors="backslashreplace")},
+            "artifactLocation": _artifact(file),
             "region": {"startLine": start, "endLine": max(start, end)},
         }
     }
+
+
+def _artifact(file: str) -> Json:
+    return {"uri": quote(file, errors="backslashreplace")}
 
 
 def _message(text: str) -> Json:

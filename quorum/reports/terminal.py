@@ -10,12 +10,14 @@ from rich.text import Text
 
 from quorum.reports import findings, text, verdict
 from quorum.reports.escape import line
-from quorum.review.finding import Finding
+from quorum.reports.patch import UNTESTED
+from quorum.review.finding import Finding, Patch
 from quorum.review.result import Result
 
 _STATUS_COLOURS = {"blocking": "red", "kept": "yellow", "unreviewed": "magenta"}
 _OUTCOME_COLOURS = {"Blocked": "red", "Incomplete": "red", "Passed": "green"}
 _STANCE_STYLES = {True: "bold", False: "dim", None: "magenta"}
+_SIGN_STYLES = {"+": "green", "-": "red", " ": ""}
 _FIT_ON_A_SCREEN = 3
 
 
@@ -73,9 +75,22 @@ def _flaw(entry: findings.Entry) -> Iterator[RenderableType]:
     table.add_row("Panel", Group(Text(findings.tally(finding)), votes))
     if finding.fix:
         table.add_row(Text("Fix", "green"), _prose(finding.fix))
+    if finding.patch:
+        table.add_row(Text("Patch", "green"), Group(Text(UNTESTED), _diff(finding.patch)))
+    if finding.no_patch:
+        table.add_row("Patch", _prose(f"None. {finding.no_patch}"))
     if finding.folded:
         table.add_row("Also", Group(*map(_prose, findings.folded_claims(finding))))
     yield table
+
+
+def _diff(patch: Patch) -> Table:
+    """A line that wraps does so beside its sign."""
+    table = _columns("", gap=0)
+    for row in findings.patch_lines(patch):
+        style = "dim" if row.startswith(("--- ", "+++ ")) else _SIGN_STYLES.get(row[:1], "dim")
+        table.add_row(Text(row[:1], style), Text(row[1:].expandtabs(4), style))
+    return table
 
 
 def _trace(finding: Finding) -> Iterator[Text]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from quorum.reports import findings, verdict
 from quorum.reports.escape import line, plain
 from quorum.reports.overruling import how_to_overrule, how_to_recheck
+from quorum.reports.patch import UNTESTED
 from quorum.review.result import Result
 
 
@@ -73,6 +74,11 @@ def _group(group: list[findings.Entry]) -> Iterator[str]:
             )
         if finding.fix:
             yield f"    Fix: {line(finding.fix)}"
+        if finding.patch:
+            yield f"    Patch: {UNTESTED}"
+            yield from (f"      | {row}" for row in findings.patch_lines(finding.patch))
+        if finding.no_patch:
+            yield f"    No patch: {line(finding.no_patch)}"
         if finding.folded:
             yield f"    {findings.FOLDED}:"
         yield from (f"      - {claim}" for claim in findings.folded_claims(finding))

@@ -1,7 +1,7 @@
 """Finds where some lines of an old version of a file are in a new one."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import takewhile
@@ -26,7 +26,7 @@ class Alignment:
     stood_at: int | None = None
 
 
-def compare(old: Sequence[int], new: Sequence[int]) -> Opcodes:
+def compare(old: Sequence[Hashable], new: Sequence[Hashable]) -> Opcodes:
     if old == new:
         return [("equal", 0, len(old), 0, len(new))]
     is_long = len(old) * len(new) > _MOST_PAIRS

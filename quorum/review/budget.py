@@ -8,6 +8,7 @@ from decimal import Decimal
 from quorum.config.model import Limits
 from quorum.providers.interface import Usage
 from quorum.providers.model import Model
+from quorum.providers.patience import now
 from quorum.review import result
 
 # Generous on purpose: a plan is refused only when it cannot fit, and spending is checked anyway.
@@ -25,6 +26,7 @@ class Budget:
         self._requests_open = 0
         self._models = models
         self._deadline: asyncio.Timeout | None = None
+        self._ends_at: float | None = None
 
     def refusal(self, requests: Iterable[tuple[Model, int]], most_parts: int) -> str | None:
         """Why finder requests of these sizes, in bytes, are not worth starting."""
@@ -44,8 +46,10 @@ class Budget:
     async def enforcing(self) -> AsyncIterator[None]:
         """Cancels the work inside when time or money runs out, and records why."""
         minutes = self._limits.review_minutes
+        if minutes and self._ends_at is None:
+            self._ends_at = now() + minutes * 60
         try:
-            async with asyncio.timeout(minutes and minutes * 60) as self._deadline:
+            async with asyncio.timeout_at(self._ends_at) as self._deadline:
                 yield
         except TimeoutError:
             self.stopped = self.stopped or (

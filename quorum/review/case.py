@@ -1,6 +1,6 @@
 """Gathers what the voters are shown about a claim. The code comes from git, never the finder."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from difflib import unified_diff
@@ -15,10 +15,15 @@ from quorum.evidence.source import Source
 from quorum.evidence.surroundings import Shown, surround
 from quorum.providers.size import text_size
 from quorum.review.citations import Places
+from quorum.review.conversation import LEAST_ROUND_BYTES
 from quorum.review.ledger import Claim
 from quorum.review.locate import Locator
 from quorum.review.requests import Case, describe_claim
 from quorum.review.window import window
+
+_EVIDENCE_BYTES = 20_000
+AMPLE_ROOM = 2 * _EVIDENCE_BYTES
+"""Stands for the room in a window of unknown size."""
 
 _SMALLEST_WINDOW = 300
 _FENCE_BYTES = 100
@@ -36,7 +41,19 @@ def bare_case(claim: Claim, rounds: int) -> Case:
     return Case(describe_claim(claim.finding, first, last), index.prose, rounds)
 
 
-def with_evidence(
+def fitted(
+    case: Case, claim: Claim, cited: Places, locator: Locator, room_with: Callable[[Case], int]
+) -> tuple[Case, list[Passage]]:
+    """Adds the evidence that a window has room for, and gives up look-ups if it is too tight."""
+    room = room_with(case)
+    if case.rounds and room < 2 * LEAST_ROUND_BYTES:
+        case = replace(case, rounds=0)
+        room = room_with(case)
+    budget = min(_EVIDENCE_BYTES, room // 2 if case.rounds else room * 9 // 10)
+    return _with_evidence(case, claim, cited, locator, budget)
+
+
+def _with_evidence(
     case: Case, claim: Claim, cited: Places, locator: Locator, budget: int
 ) -> tuple[Case, list[Passage]]:
     """Adds about `budget` bytes, and says what the voters will have read."""

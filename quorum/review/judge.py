@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 
-from quorum.review.fold import by_file, fold, may_fold, precedence
+from quorum.review.fold import Flaw, by_file, fold, may_fold, precedence
 from quorum.review.ledger import Claim, Ledger, pool_rechecks
 from quorum.review.overrules import Overrules
 from quorum.review.panel import Panel
@@ -38,6 +38,10 @@ class Judge:
                 is_withdrawal = is_withdrawn and not self._policy.blocks(verdict.finding)
                 self._ledger.open_hearing(claim, votes=0)
                 self._ledger.close_hearing(claim, verdict, votes=0, is_withdrawal=is_withdrawal)
+
+    def flaws(self) -> list[Flaw]:
+        groups = by_file(self._ledger.claims(self._policy.profile.id))
+        return [flaw for claims in groups for flaw in fold(claims, self._policy, self._overrules)]
 
     async def judge(self, claims: Iterable[Claim]) -> None:
         async with asyncio.TaskGroup() as tasks:

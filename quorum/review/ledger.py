@@ -148,6 +148,7 @@ class Ledger:
         self.postponements: dict[RecheckKey, str] = {}
         """Why a recheck could not be heard in this run."""
         self.parts_done = self.votes = self.votes_done = 0
+        self.patches = self.patches_done = 0
         self._claims: defaultdict[str, dict[object, Claim]] = defaultdict(dict)
         self._first_made: dict[object, Finding] = {}
 

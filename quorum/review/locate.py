@@ -36,7 +36,7 @@ class Locator:
     ) -> None:
         self.origins = origins
         self.profile = profile.id
-        self._looks_up = profile.lookup_rounds > 0
+        self.looks_up = profile.lookup_rounds > 0
         self.change = change
         self.evidence = evidence
         self.files = {file.path: file for file in evidence.raw}
@@ -93,7 +93,7 @@ class Locator:
         # The number of a removed line means other code in the head.
         removed = {(proposal.file, ln.old) for ln in index.cited(anchor) if ln.kind == "-"}
         steps = [step for step in proposal.trace if (step.file, step.line) not in removed]
-        if self._looks_up:
+        if self.looks_up:
             return steps
         return [step for step in steps if step.file in self.files]
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from quorum.change.model import Flag
 from quorum.evidence.model import Lead
@@ -12,6 +13,9 @@ from quorum.review.finding import Dismissal
 from quorum.review.history import History, RecheckKey
 from quorum.review.result import Overruling, Usage
 from quorum.review.transcript import Transcript
+
+if TYPE_CHECKING:
+    from quorum.review.decide import Decision
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +29,9 @@ class Progress:
     usage: Usage
     notice: str | None = None
     """A sentence for the log: the review is waiting for a provider, or turning to a fallback."""
+    patches: int = 0
+    """The findings for which a patch is tried, once the verdict is in."""
+    patches_done: int = 0
 
 
 class Notices:
@@ -101,6 +108,8 @@ class Options:
     today: date = field(default_factory=lambda: datetime.now(UTC).date())
     """The day against which `ignore` entries expire."""
     on_progress: Callable[[Progress], None] | None = None
+    on_decision: "Callable[[Decision], None]" = lambda decision: None
+    """Called once, before any patch is made: what to keep if the review is cancelled from there."""
     transcript_dir: Path | None = None
     transcript: Transcript | None = None
     """What is saved in `transcript_dir`. The review adds its conversations to it."""

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from quorum.config.model import Lens, Profile
 from quorum.evidence.credentials import mask
@@ -11,9 +12,9 @@ from quorum.providers.interface import Origin, ProviderError
 from quorum.providers.model import Model
 from quorum.providers.size import text_size
 from quorum.review.basis import basis_of, unchanged_basis
-from quorum.review.case import bare_case, changes_since, with_evidence
+from quorum.review.case import AMPLE_ROOM, bare_case, changes_since, fitted
 from quorum.review.citations import Places, places_now
-from quorum.review.conversation import LEAST_ROUND_BYTES, Conclusion, Conversations
+from quorum.review.conversation import Conclusion, Conversations
 from quorum.review.finding import Vote
 from quorum.review.history import Basis
 from quorum.review.ledger import Claim, Verdict
@@ -24,7 +25,6 @@ from quorum.review.replies import VoteReply
 from quorum.review.requests import Case, describe_verdict, vote_request
 from quorum.review.transcript import Topic
 
-_EVIDENCE_BYTES = 20_000
 _CHANGES_BYTES = 6000
 _BLIND_VOTE = "a look-up could not read the repository, so the vote cannot end a blocking finding."
 
@@ -40,7 +40,7 @@ class _Ballot:
 
 
 class Panel:
-    """The voters of one profile."""
+    """The voters of one profile. In a transcript, `occasion` follows the name of each."""
 
     def __init__(
         self,
@@ -49,7 +49,9 @@ class Panel:
         locator: Locator,
         past: Past,
         conversations: Conversations,
+        occasion: str = "",
     ) -> None:
+        self._occasion = occasion
         self._policy = policy
         self._profile = policy.profile
         self._models = models
@@ -140,7 +142,7 @@ class Panel:
         has_siblings = len(lenses) > 1
         openings = [
             (
-                Topic(profile.id, f"voter {lens.id}", finding=claim.finding),
+                Topic(profile.id, f"voter {lens.id}{self._occasion}", finding=claim.finding),
                 vote_request(profile, case, lens, has_siblings=has_siblings),
             )
             for lens in lenses
@@ -165,12 +167,7 @@ class Panel:
 
     def _case(self, claim: Claim, cited: Places, earlier: str) -> tuple[Case, list[Passage]]:
         case = replace(bare_case(claim, self._profile.lookup_rounds), earlier=earlier)
-        room = self._room(claim, case)
-        if case.rounds and room < 2 * LEAST_ROUND_BYTES:
-            case = replace(case, rounds=0)
-            room = self._room(claim, case)
-        budget = min(_EVIDENCE_BYTES, room // 2 if case.rounds else room * 9 // 10)
-        return with_evidence(case, claim, cited, self._locator, budget)
+        return fitted(case, claim, cited, self._locator, partial(self._room, claim))
 
     def _room(self, claim: Claim, case: Case) -> int:
         """The bytes that the tightest of the voters' windows has left."""
@@ -179,7 +176,7 @@ class Panel:
             self._models[lens.provider].room(vote_request(profile, case, lens))
             for lens in self._profile.lenses
         )
-        return min((room for room in rooms if room is not None), default=2 * _EVIDENCE_BYTES)
+        return min((room for room in rooms if room is not None), default=AMPLE_ROOM)
 
     def _account(self, claim: Claim, readings: Sequence[Reading]) -> str:
         """The earlier verdict, and what has changed since."""

@@ -1,4 +1,4 @@
-"""A review from end to end: plan, find, locate, judge and decide."""
+"""A review from end to end: plan, find, locate, judge, decide and patch."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,13 @@ async def review(
             await _run(whole)
         except ExceptionGroup as group:
             raise first_cause(group) from None
-    return decide(whole.proceedings(), config, options)
+        decision = decide(whole.proceedings(), config, options)
+        if config.fixes and (decision.result.blocking or decision.result.would_block):
+            from quorum.review.patches.stage import with_patches
+
+            return await with_patches(decision, whole, options.on_decision)
+        options.on_decision(decision)
+        return decision
 
 
 async def _run(whole: Review) -> None:

@@ -126,6 +126,25 @@ class VoteReply(Turn):
         return self.keep is not None and self.explanation is not None
 
 
+class Replacement(_Lenient):
+    """An edit as a model gives it: `new` in place of `old`, which stands once in the file."""
+
+    file: str
+    old: str
+    new: str
+
+
+class PatchReply(Turn):
+    """No edits means that the model sees no small one that would do."""
+
+    explanation: str | None = None
+    edits: list[Replacement] | None = None
+
+    @property
+    def has_answer(self) -> bool:
+        return self.edits is not None
+
+
 Shape = TypeVar("Shape", bound=Turn)
 
 
@@ -179,4 +198,8 @@ FINDER_SCHEMA = closed_object(
 
 VOTE_SCHEMA = closed_object(
     lookups=_LOOKUPS, explanation=_TEXT, keep={"type": "boolean"}, severity=_SEVERITY
+)
+
+PATCH_SCHEMA = closed_object(
+    lookups=_LOOKUPS, explanation=_TEXT, edits=_array(file=_TEXT, old=_TEXT, new=_TEXT)
 )

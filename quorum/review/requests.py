@@ -13,7 +13,7 @@ from quorum.evidence.listing import list_files, visible
 from quorum.providers.interface import Message, Request
 from quorum.review.fence import fenced
 from quorum.review.finding import Finding
-from quorum.review.replies import FINDER_SCHEMA, VOTE_SCHEMA
+from quorum.review.replies import FINDER_SCHEMA, PATCH_SCHEMA, VOTE_SCHEMA, PatchReply
 
 _LONGEST_CLAIM = 1500
 _LONGEST_CATEGORY = 100
@@ -96,6 +96,32 @@ def vote_request(profile: Profile, case: Case, lens: Lens, *, has_siblings: bool
         shared_chars=len(prefix) if has_siblings else None,
         may_continue=case.rounds > 0,
     )
+
+
+def patch_request(profile: Profile, finding: Finding, case: Case) -> Request:
+    advice = visible(f"Suggested fix: {_one_line(finding.fix, _LONGEST_EXPLANATION)}")
+    material = _paragraphs(
+        fenced("CHANGE", case.change),
+        case.trace and fenced("TRACE", case.trace),
+        fenced("CLAIM", case.claim),
+        fenced("REVIEW", f"{describe_verdict(finding)}\n{advice}"),
+    )
+    return Request(
+        _system(profile, _prompt("patch"), case.rounds, "patch_reply"),
+        (Message("user", material),),
+        PATCH_SCHEMA,
+        may_continue=case.rounds > 0,
+    )
+
+
+def second_patch_request(request: Request, said: PatchReply, fault: str) -> Request:
+    """Continues the conversation, to have the model mend edits that could not be used."""
+    again = "No edit was made. Give all of them again without this fault, or none. This is final."
+    messages = (
+        Message("assistant", json.dumps(said.model_dump(include={"edits"}))),
+        Message("user", _paragraphs(fenced("FAULT", visible(fault)), again)),
+    )
+    return replace(request, messages=(*request.messages, *messages), may_continue=False)
 
 
 def describe_claim(finding: Finding, first: int | None, last: int | None) -> str:

@@ -45,6 +45,8 @@ class ProfileReview:
 
     id: str
     gating: bool
+    policy: Policy
+    conversations: Conversations
     plan: Plan
     parts: Sequence[PartEntry]
     finder: Finder
@@ -73,7 +75,7 @@ class Review:
         endpoints = [each for each in config.providers.values() if isinstance(each, Endpoint)]
         keys = OwnKeys(key for each in endpoints for key in keys_of(each))
         change = keys.masked_in(change)
-        self._change, self._config, self._models, self._options = change, config, models, options
+        self._change, self._config, self.models, self._options = change, config, models, options
         self._selection = without_oversized(select(change, config.exclude), self._could_afford)
         given = [
             replace(lead, summary=keys.mask(lead.summary), fix=keys.mask(lead.fix))
@@ -95,8 +97,8 @@ class Review:
     def report_progress(self) -> None:
         ledger, usage = self.ledger, self.budget.usage
         if report := self._options.on_progress:
-            parts = len(ledger.parts)
-            report(Progress(parts, ledger.parts_done, ledger.votes, ledger.votes_done, usage()))
+            counts = len(ledger.parts), ledger.parts_done, ledger.votes, ledger.votes_done
+            report(Progress(*counts, usage(), None, ledger.patches, ledger.patches_done))
 
     def proceedings(self) -> Proceedings:
         return Proceedings(
@@ -109,7 +111,7 @@ class Review:
             head=self._change.head,
             stopped=self.budget.stopped,
             usage=self.budget.usage(),
-            models=self._models,
+            models=self.models,
         )
 
     def _add_profile(self, profile: Profile) -> Locator:
@@ -123,13 +125,13 @@ class Review:
         recalled = Recaller(locator, past, policy, self._selection.skipped).recall(saved)
         self._recalled[profile.id] = recalled
         self.ledger.add_claims(recalled.claims)
-        if self._models:
+        if self.models:
             self.profiles.append(self._stages(policy, locator, past))
         return locator
 
     def _stages(self, policy: Policy, locator: Locator, past: Past) -> ProfileReview:
         profile, evidence, config = policy.profile, locator.evidence, self._config
-        planned = plan(policy, self._models[profile.finder], locator, config.limits.review_tokens)
+        planned = plan(policy, self.models[profile.finder], locator, config.limits.review_tokens)
         talks = Conversations(
             evidence.lookups,
             self.worker,
@@ -137,12 +139,14 @@ class Review:
             self.report_progress,
             self._options.transcript,
         )
-        panel = Panel(policy, self._models, locator, past, talks)
+        panel = Panel(policy, self.models, locator, past, talks)
         overrules = Overrules(config.ignore, self._options)
         judge = Judge(panel, policy, overrules, self.ledger, config.limits.findings)
         return ProfileReview(
             id=profile.id,
             gating=profile.gating,
+            policy=policy,
+            conversations=talks,
             plan=planned,
             parts=self.ledger.add_parts(profile.id, planned.parts),
             finder=Finder(profile, planned, evidence, talks, self._options.store),
@@ -162,10 +166,10 @@ class Review:
 
     def _could_afford(self, size: int) -> bool:
         """Whether the limits let the gating profiles read a listing of this size."""
-        gating = [each for each in self._config.profiles if each.gating and self._models]
+        gating = [each for each in self._config.profiles if each.gating and self.models]
         requests, most_parts = [], 0
         for profile in gating:
-            model = self._models[profile.finder]
+            model = self.models[profile.finder]
             request_bytes, parts = estimate(profile, model, size)
             requests.append((model, request_bytes))
             most_parts = max(most_parts, parts)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar, TypeVarTuple
 
 T = TypeVar("T")
@@ -17,7 +18,7 @@ class Worker:
 
     async def run(self, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._executor, function, *arguments)
+        return await loop.run_in_executor(self._executor, copy_context().run, function, *arguments)
 
     async def aclose(self) -> None:
         """Waits for the work in hand, without holding up the other reviews on the loop."""

@@ -18,7 +18,7 @@ from quorum.reports.annotations import annotations
 from quorum.reports.formats import render
 from quorum.reports.markdown import summary
 from quorum.reports.terminal import view
-from quorum.review.finding import Dismissal, FoldedClaim, TraceStep, Vote
+from quorum.review.finding import Dismissal, Edit, FoldedClaim, Patch, TraceStep, Vote
 from quorum.review.result import Coverage, Flag, Resolved
 from tests.reports.results import by_comment, finding, gap, result
 
@@ -90,12 +90,14 @@ def result_full_of(text):
     fields["votes"] = [Vote(lens=text, provider=text, keep=True, explanation=text)]
     fields["trace"] = [TraceStep(file=text, line=1, note=text, code=text)] * 2
     fields["folded"] = [FoldedClaim(source=text, line=1, category=text, summary=text)]
+    edit = Edit(file=text, line=1, end_line=1, replacement=text)
+    patch = Patch(edits=[edit], diff=f"-{text}\n {text}\n ```\n{text}\n+ ````\n")
     ended = Resolved(id=text, line=1, category=text, summary=text, reason="gone", **named)
     by = Dismissal(by=text, reason=text)
     return result(
         resolved=[ended],
         min_severity={text: "low", "other": "high"},
-        kept=[finding(1, **fields), finding(2, **fields, removed=True)],
+        kept=[finding(1, **fields, patch=patch), finding(2, **fields, removed=True, no_patch=text)],
         discarded=[finding(3, **fields)],
         dismissed=[finding(4, **fields, dismissal=by)],
         incomplete=[gap(detail=text, **named)],

@@ -1,5 +1,6 @@
 """The `patch` format, against real `git apply`."""
 
+import json
 import random
 import subprocess
 
@@ -46,6 +47,32 @@ def test_the_later_of_two_patches_that_overlap_is_left_out_and_named(tmp_path):
     report = render(result(kept=findings), "patch")
     assert f"# Left out: {findings[1].id} at app.py:4, which conflicts with" in report
     assert "No test was run." in report
+
+
+@pytest.mark.parametrize("name", ["text", "markdown"])
+def test_a_report_shows_the_patch_or_why_there_is_none(name):
+    findings = [patched(1, TEN_LINES, (3, 3, "three\n")), finding(9, no_patch="It is too hard.")]
+    report = render(result(kept=findings), name)
+    for shown in ("-line 3\n", "+three\n", "No test was run.", "It is too hard."):
+        assert shown in report
+
+
+def test_a_long_patch_is_cut_short_and_says_so():
+    report = render(result(kept=[patched(1, "old\n", (1, 1, "new\n" * 500))]), "markdown")
+    assert report.count("+new") < 60
+    assert "`--output patch=FILE` writes all of it" in report
+
+
+def test_sarif_replaces_lines_without_their_last_ending_and_deletes_them_with_it():
+    findings = [patched(1, TEN_LINES, (2, 3, "a\r\nb\r\n"), (8, 8, ""))]
+    [fix] = json.loads(render(result(kept=findings), "sarif"))["runs"][0]["results"][0]["fixes"]
+    [change] = fix["artifactChanges"]
+    assert "No test was run." in fix["description"]["text"]
+    assert change["artifactLocation"] == {"uri": "app.py"}
+    assert [(r["deletedRegion"], r["insertedContent"]["text"]) for r in change["replacements"]] == [
+        ({"startLine": 2, "endLine": 3}, "a\r\nb"),
+        ({"startLine": 8, "endLine": 9, "endColumn": 1}, ""),
+    ]
 
 
 @pytest.mark.parametrize("path", ["a b.py", 'q"uo\\te.py', "naïve.py", "tab\tand\nbreak", "-p"])

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import quorum
+from tests.support.model import KEY
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ def configure(model, tmp_path):
         providers = {"main": main | (provider or {})} | settings.pop("providers", {})
         path = tmp_path / "quorum.json"
         path.write_text(json.dumps({"providers": providers, **settings}))
-        return quorum.load_config(path, env={})
+        return quorum.load_config(path, env={"MODEL_KEY": KEY})
 
     return load
 

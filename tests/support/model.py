@@ -42,6 +42,14 @@ def vote(keep, **fields):
     return {"explanation": explanation, "keep": keep, **fields}
 
 
+def edit(file, old, new):
+    return {"file": file, "old": old, "new": new}
+
+
+def patch(*edits):
+    return {"explanation": "It binds the value." if edits else "None is small.", "edits": edits}
+
+
 def search(query, path=""):
     return {"kind": "search", "query": query, "path": path, "start": 0, "end": 0}
 
@@ -77,17 +85,22 @@ def is_vote(received):
     return '"keep"' in received.json["messages"][0]["content"]
 
 
+def is_patch(received):
+    return '"edits"' in received.json["messages"][0]["content"]
+
+
 class ScriptedModel(Server):
-    """Set `finder` and `voter` to functions of the prompt.
+    """Set `finder`, `voter` and `patcher` to functions of the prompt.
 
     Each returns the reply (an object or text), a whole `Response`, or None to drop the connection.
-    By default the finder reports nothing and every voter keeps.
+    By default the finder reports nothing, every voter keeps, and no edit is proposed.
     """
 
     def __init__(self):
         super().__init__(self._answer)
         self.finder = lambda prompt: {"findings": []}
         self.voter = lambda prompt: vote(True)
+        self.patcher = lambda prompt: patch()
 
     def finds(self, *findings):
         """Reports each finding whenever a request shows its quote."""
@@ -104,7 +117,11 @@ class ScriptedModel(Server):
 
     @property
     def finder_prompts(self):
-        return [prompt_of(each) for each in self.received if not is_vote(each)]
+        return [prompt_of(each) for each in self.received if not (is_vote(each) or is_patch(each))]
+
+    @property
+    def patch_prompts(self):
+        return [prompt_of(each) for each in self.received if is_patch(each)]
 
     @property
     def vote_prompts(self):
@@ -112,7 +129,8 @@ class ScriptedModel(Server):
 
     def _answer(self, received):
         prompt = prompt_of(received)
-        reply = (self.voter if is_vote(received) else self.finder)(prompt)
+        other = self.patcher if is_patch(received) else self.finder
+        reply = (self.voter if is_vote(received) else other)(prompt)
         if reply is None or isinstance(reply, Response):
             return reply
         return completion(reply, prompt_tokens=len(prompt) // 4)
