@@ -8,10 +8,11 @@ from collections.abc import Iterable
 
 from quorum.change.content import holds_commands, holds_server_page, printable_share
 from quorum.change.filetypes import FORMATS, languages
+from quorum.change.hints import Hints
 
 _LEAST_CHARS = 256
 # Looking for these costs far less than the patterns do. The last three open PNG, JPEG and GIF.
-_HINTS = ("base64", '"image/', '"mappings"', "iVBORw0KGgo", "/9j/", "R0lGOD")
+_HINTS = Hints(["base64", '"image/', '"mappings"', "iVBORw0KGgo", "/9j/", "R0lGOD"])
 # In a shell's script, a line of base64 or a list of mappings could be a command.
 _NEVER_SHELL = {"css", "html", "javascript", "json", "map", "markdown", "python", "xml"}
 # Wrapped by escaped line ends, as in a notebook's list of strings, or by real ones.
@@ -28,7 +29,7 @@ _PLACEHOLDER = r"\[left out: ([\w' -]+), [\d,]+ bytes, \w{8}\]"
 
 def without_payloads(text: str, path: str) -> str:
     """Lines keep their numbers."""
-    if len(text) < _LEAST_CHARS or not any(hint in text for hint in _HINTS):
+    if len(text) < _LEAST_CHARS or not _HINTS.found_in(text):
         return text
     written_in = languages(path, text[:_LEAST_CHARS].partition("\n")[0])
     if "shell" in written_in or written_in.isdisjoint(_NEVER_SHELL):

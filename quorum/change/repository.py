@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from quorum.change.git import Git, GitExitError
@@ -26,6 +26,7 @@ class Repository:
     git: Git
     directory: Path
     """Where the objects and the list of shallow commits are: `.git`, as a rule."""
+    _obtained: dict[str, int] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def is_partial(self) -> bool:
@@ -49,14 +50,15 @@ class Repository:
         """The size of each of the objects that is present."""
         if not blobs:
             return {}
-        answers = self.git.text("cat-file", "--batch-check", "--buffer", stdin=as_lines(blobs))
-        rows = map(str.split, answers.splitlines())
-        return {row[0]: int(row[2]) for row in rows if row[1] != "missing"}
+        query = "--batch-check=%(objectname) %(objectsize)"
+        words = self.git.text("cat-file", query, "--buffer", stdin=as_lines(blobs)).split()
+        rows = zip(words[::2], words[1::2], strict=True)
+        return {blob: int(size) for blob, size in rows if size != "missing"}
 
     def obtain(self, blobs: Collection[str]) -> dict[str, int]:
         """Makes sure that the blobs can be read, and returns their sizes."""
         sizes = self.try_to_obtain(blobs)
-        if any(blob not in sizes for blob in blobs):
+        if not sizes.keys() >= set(blobs):
             raise GitError(
                 "The repository lacks the content of some files. Fetch it, or clone again"
                 " without --filter."
@@ -65,11 +67,12 @@ class Repository:
 
     def try_to_obtain(self, blobs: Collection[str]) -> dict[str, int]:
         """Fetches the blobs that are missing, and returns the sizes of those now present."""
-        sizes = self.sizes(blobs)
-        if missing := sorted(set(blobs) - sizes.keys()):
+        sizes = self._obtained
+        sizes |= self.sizes([blob for blob in blobs if blob not in sizes])
+        if missing := sorted({blob for blob in blobs if blob not in sizes}):
             self.fetch_objects(missing)
             sizes |= self.sizes(missing)
-        return sizes
+        return {blob: sizes[blob] for blob in blobs if blob in sizes}
 
     def fetch_objects(self, objects: Collection[str]) -> None:
         """Fetches the objects in one batch, in a repository that has somewhere to get them."""
@@ -78,9 +81,10 @@ class Repository:
         """Each blob with its bytes, from one process and one at a time."""
         if not blobs:
             return
-        with self.git.stream("cat-file", "--batch", "--buffer", stdin=as_lines(blobs)) as output:
+        query = "--batch=%(objectname) %(objectsize)"
+        with self.git.stream("cat-file", query, "--buffer", stdin=as_lines(blobs)) as output:
             for header in output:
-                blob, *_, size = header.decode().split()
+                blob, size = header.decode().split()
                 if not size.isdigit():
                     raise GitError(f"The object {blob} is damaged. Clone the repository again.")
                 yield blob, output.read(int(size) + 1)[:-1]

@@ -76,8 +76,9 @@ def text_of(path: str, mode: str | None, content: Content, data: bytes) -> str:
         text = without_junk(data)
     else:
         text = runs_of_text(data, short_lines=is_script or not repels_shells(data))
-    ended = f"{text}\n" if text.endswith("\r") else text
-    return without_payloads(ended.replace("\r\n", "\n"), path)
+    if "\r" in text:
+        text = (f"{text}\n" if text.endswith("\r") else text).replace("\r\n", "\n")
+    return without_payloads(text, path)
 
 
 def source_text(path: str, data: bytes) -> str | None:

@@ -30,17 +30,23 @@ class GitTree:
 
     def read(self, paths: Collection[str], limit: int = MAX_FILE_BYTES) -> Mapping[str, str]:
         blobs = self._blobs_of(paths)
-        sizes = self._repository.obtain(set(blobs.values()))
-        small = sorted((sizes[blob], path) for path, blob in blobs.items() if sizes[blob] <= limit)
-        count = bisect(list(accumulate(size for size, _ in small)), MAX_BATCH_BYTES)
-        blobs = {path: blobs[path] for _, path in small[:count]}
-        contents = dict(self._repository.contents(set(blobs.values())))
-        texts = {path: source_text(path, contents[blob]) for path, blob in blobs.items()}
-        return {path: text for path, text in texts.items() if text is not None}
+        sizes = self._repository.obtain(blobs.values())
+        wanted = [path for path, blob in blobs.items() if sizes[blob] <= limit]
+        if sum(sizes[blobs[path]] for path in wanted) > MAX_BATCH_BYTES:
+            wanted.sort(key=lambda path: (sizes[blobs[path]], path))
+            totals = list(accumulate(sizes[blobs[path]] for path in wanted))
+            del wanted[bisect(totals, MAX_BATCH_BYTES) :]
+        # git unpacks the next file while this one is turned into text.
+        contents = zip(wanted, self._repository.contents([blobs[p] for p in wanted]), strict=True)
+        return {
+            path: text
+            for path, (_, data) in contents
+            if (text := source_text(path, data)) is not None
+        }
 
     def sizes(self, paths: Collection[str]) -> Mapping[str, int]:
         blobs = self._blobs_of(paths)
-        sizes = self._repository.try_to_obtain(set(blobs.values()))
+        sizes = self._repository.try_to_obtain(blobs.values())
         return {path: sizes[blob] for path, blob in blobs.items() if blob in sizes}
 
     def stored(self, path: str) -> bytes | None:

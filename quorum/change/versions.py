@@ -85,7 +85,7 @@ def _version(entry: Entry, data: bytes, size: int) -> Version:
         size = int(data.split()[-1]) if content == "lfs" else size
         description = f"not read: {kind}, {size:,} bytes, object {entry.blob[:12]}"
         return _described(entry, "binary" if content == "mixed" else content, description)
-    is_as_stored = text == decode(data) and "\r\n" not in text
+    is_as_stored = text == decode(data) and ("\r" not in text or "\r\n" not in text)
     if len(data) < size and not is_as_stored:
         return Version(entry, treat(entry.path, entry.mode, "oversized", ""), size)
     treatment = treat(entry.path, entry.mode, content, text[:_FIRST_LINE_CHARS].partition("\n")[0])

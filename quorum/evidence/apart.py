@@ -1,8 +1,8 @@
 """Sets the prose that a change adds apart from its code."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from quorum.change.model import FileChange, Hunk, Line
@@ -29,10 +29,9 @@ def set_apart(file: FileChange, head: str | None) -> CodeAndProse:
         return CodeAndProse(file, None, blanked)
 
     if head is None or file.status == "added":
-        hunks = [_code_of(hunk, language, blanked) for hunk in file.hunks]
+        hunks = [_hunk_as_code(hunk, language, blanked) for hunk in file.hunks]
     else:
-        code = _code_of(tuple(_whole_file(file, head)), language, blanked)
-        hunks = list(_cut_into_hunks(code, file))
+        hunks = list(_file_as_code(file, head, language, blanked))
 
     prose = [
         tuple(lines)
@@ -52,9 +51,55 @@ def is_fragment(hunk: Hunk) -> bool:
     return max(hunk[0].old, hunk[0].new) > 1
 
 
-def _whole_file(file: FileChange, head: str) -> Iterator[Line]:
-    """The change as one hunk, with the whole file for context."""
+def _hunk_as_code(hunk: Hunk, language: str, blanked: dict[int, str]) -> Hunk:
+    before, after = ([line.text for line in hunk if line.kind != absent] for absent in "+-")
+    fragment = is_fragment(hunk)
+    added = "\n".join(line.text for line in hunk if line.kind == "+")
+    if fragment and not may_hold_prose(added, language, fragment=True):
+        return hunk
+    # A fragment's prose never spans lines, so its unchanged lines are what they were.
+    needs_old = not fragment and any(line.kind == " " for line in hunk)
+    code = _code(before, after, language, fragment=fragment, needs_old=needs_old)
+    return _as_code(hunk, *code, blanked) if code else hunk
+
+
+def _file_as_code(
+    file: FileChange, head: str, language: str, blanked: dict[int, str]
+) -> Iterable[Hunk]:
     texts = head.removesuffix("\n").split("\n") if head else []
+    before, after = (_side(file, texts, absent) for absent in "+-")
+    needs_old = bool(_unchanged(file, after, "+"))
+    code = _code(before, after, language, fragment=False, needs_old=needs_old)
+    if code is None:
+        return file.hunks
+    old_code, new_code = code
+    if old_code and _unchanged(file, old_code, "-") != _unchanged(file, new_code, "+"):
+        whole = _as_code(_whole_file(file, texts), old_code, new_code, blanked)
+        return _cut_into_hunks(whole, file)
+    # No unchanged line has turned, so only the hunks need a look.
+    return (_as_code(hunk, [], new_code[hunk[0].new - 1 :], blanked) for hunk in file.hunks)
+
+
+def _side(file: FileChange, texts: Sequence[str], absent: str) -> list[str]:
+    """The file's lines before or after the change. `texts` fills in between the hunks."""
+    side: list[str] = []
+    done = 0
+    for line in file.lines():
+        side += texts[done : line.new - 1]
+        done = line.new - (line.kind == "-")
+        if line.kind != absent:
+            side.append(line.text)
+    return [*side, *texts[done:]]
+
+
+def _unchanged(file: FileChange, side: Sequence[str], kind: str) -> list[str]:
+    """One side of the file, without its changed lines, which are of this `kind`."""
+    numbers = [0, *(line.number for line in file.lines() if line.kind == kind), len(side) + 1]
+    return [text for above, below in pairwise(numbers) for text in side[above : below - 1]]
+
+
+def _whole_file(file: FileChange, texts: Sequence[str]) -> Iterator[Line]:
+    """The change as one hunk, with the whole file for context."""
     old = new = 1
     for line in file.lines():
         for number in range(new, line.new):
@@ -65,24 +110,24 @@ def _whole_file(file: FileChange, head: str) -> Iterator[Line]:
         yield Line(" ", old + number - new, number, texts[number - 1])
 
 
-def _code_of(hunk: Hunk, language: str, blanked: dict[int, str]) -> Hunk:
-    """`hunk` as a change to code alone. Adds the lines that lost something to `blanked`."""
-    before, after = (
-        "".join(f"{line.text}\n" for line in hunk if line.kind != absent) for absent in "+-"
-    )
-    fragment = is_fragment(hunk)
-    added = "\n".join(line.text for line in hunk if line.kind == "+")
-    if not may_hold_prose(added if fragment else before + after, language, fragment=fragment):
-        return hunk
-    new_code = without_prose(after, language, fragment=fragment)
+def _code(
+    before: list[str], after: list[str], language: str, *, fragment: bool, needs_old: bool
+) -> tuple[list[str], list[str]] | None:
+    """Both sides without their prose. The old one tells whether an unchanged line was code."""
+    old_text, new_text = ("\n".join([*side, ""]) for side in (before, after))
+    if not any(may_hold_prose(text, language, fragment=False) for text in (new_text, old_text)):
+        return None
+    new_code = without_prose(new_text, language, fragment=fragment)
     if new_code is None:
-        return hunk
-    # The old side tells whether an unchanged line was code. A fragment's prose never spans lines.
-    needs_old = not fragment and any(line.kind == " " for line in hunk)
-    old_code = without_prose(before, language) if needs_old else []
-    if old_code is None:
-        return hunk
+        return None
+    old_code = without_prose(old_text, language) if needs_old else []
+    return None if old_code is None else (old_code, new_code)
 
+
+def _as_code(
+    hunk: Iterable[Line], old_code: list[str], new_code: list[str], blanked: dict[int, str]
+) -> Hunk:
+    """`hunk` as a change to code alone. Adds the lines that lost something to `blanked`."""
     olds, news = iter(old_code), iter(new_code)
     lines = []
     for line in hunk:

@@ -10,6 +10,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from quorum.change.hints import Hints
+
 MASK = "[masked"
 """How every masked value starts."""
 PASSWORD = "password in a URL"
@@ -28,7 +30,7 @@ def _token(prefix: str, value: str) -> str:
     return rf"{prefix}({value}+)(?![A-Za-z0-9(])"
 
 
-# Kind, a substring that every match holds, and a pattern whose group is the secret. Each
+# Kind, a hint that every match holds, and a pattern whose group is the secret. Each
 # repeat is bounded or cannot hold its own prefix, which keeps the search linear.
 _FORMATS = (
     ("AWS access key", "AKIA", _token("AKIA", "[A-Z0-9]{16}")),
@@ -38,7 +40,7 @@ _FORMATS = (
         for name in ("secret_access_key", "SECRET_ACCESS_KEY", "ecretAccessKey")
     ),
     ("Azure storage key", "AccountKey=", _token("AccountKey=", "[A-Za-z0-9+/]{86}")),
-    ("GitHub token", "gh", _token("gh[pousr]_", "[A-Za-z0-9]{36,255}")),
+    ("GitHub token", "gh[pousr]_", _token("gh[pousr]_", "[A-Za-z0-9]{36,255}")),
     ("GitHub token", "github_pat_", _token("github_pat_", r"\w{60,255}")),
     ("GitLab token", "glpat-", _token("glpat-", r"[\w-]{20,255}")),
     ("Google API key", "AIza", _token("AIza", r"[\w-]{35}")),
@@ -53,14 +55,14 @@ _FORMATS = (
     ("Stripe webhook secret", "whsec_", _token("whsec_", "[A-Za-z0-9]{32,255}")),
     ("Slack token", "xox", _token("xox[abeprs]-", r"\d{1,15}-[A-Za-z0-9-]{10,255}")),
     ("Slack webhook", "slack.com/", _token(r"slack\.com/services/T\w++/B\w++/", r"\w{20,64}")),
-    ("SendGrid key", "SG.", _token(r"SG\.", r"[\w-]{22}\.[\w-]{43}")),
+    ("SendGrid key", r"SG\.", _token(r"SG\.", r"[\w-]{22}\.[\w-]{43}")),
     ("npm token", "npm_", _token("npm_", "[A-Za-z0-9]{36}")),
     ("PyPI token", "pypi-AgE", _token("pypi-AgE", r"[\w-]{50,500}")),
     ("Docker Hub token", "dckr_pat_", _token("dckr_pat_", r"[\w-]{27,64}")),
     ("DigitalOcean token", "_v1_", _token("do[opr]_v1_", "[a-f0-9]{64}")),
     ("Shopify token", "shp", _token("shp(?:at|ca|pa|ss)_", "[a-f0-9]{32}")),
     ("age secret key", "AGE-SECRET-KEY-1", _token("AGE-SECRET-KEY-1", "[A-Z0-9]{58}")),
-    ("signed JWT", ".eyJ", _token(r"eyJ(?<![\w-]eyJ)[\w-]++\.eyJ[\w-]++\.", r"[\w-]{20,700}")),
+    ("signed JWT", r"\.eyJ", _token(r"eyJ(?<![\w-]eyJ)[\w-]++\.eyJ[\w-]++\.", r"[\w-]{20,700}")),
 )
 
 # What follows a shell's operator may be code, so beyond one only random pieces are masked.
@@ -95,6 +97,9 @@ _FULL_KEY_LINE = (
 )
 _KEY_GAP = 200  # room for indentation, quotes, and the headers of an encrypted key
 
+_PASSWORD_HINT, _KEY_HINT = r"://[\w.~%+-]*:", "PRIVATE KEY"
+_HINTS = Hints([*(hint for _, hint, _ in _FORMATS), _PASSWORD_HINT, _KEY_HINT])
+
 
 def mask(text: str) -> str:
     """`text` with each credential's value replaced. Lines keep their numbers."""
@@ -125,17 +130,21 @@ def mask_setting(line: str) -> str:
 
 def find_credentials(text: str) -> list[Credential]:
     """In order, and without overlaps."""
+    if not (hints := _HINTS.found_in(text)):
+        return []
+    candidates = list(_tokens(text, hints))
+    candidates += _passwords(text) if _PASSWORD_HINT in hints else ()
+    candidates += _key_lines(text) if _KEY_HINT in hints else ()
     found: list[Credential] = []
-    candidates = [*_tokens(text), *_passwords(text), *_key_lines(text)]
     for each in sorted(candidates, key=lambda c: (c.start, -c.end)):
         if not found or each.start >= found[-1].end:
             found.append(each)
     return found
 
 
-def _tokens(text: str) -> Iterator[Credential]:
+def _tokens(text: str, hints: list[str]) -> Iterator[Credential]:
     for kind, hint, pattern in _FORMATS:
-        if hint in text:
+        if hint in hints:
             for match in re.finditer(pattern, text, re.ASCII):
                 if not _is_code(match[1]):
                     yield Credential(*match.span(1), kind)
@@ -163,8 +172,6 @@ def _passwords(text: str) -> Iterator[Credential]:
 
 def _key_lines(text: str) -> Iterator[Credential]:
     """The base64 lines next to a key's marker. A hunk may hold only one of its two markers."""
-    if "PRIVATE KEY" not in text:
-        return
     pending: list[Credential] = []
     inside = False
     last_end = 0

@@ -6,7 +6,7 @@ the review. `worker_loop.py` runs this file, which imports nothing of Quorum.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator
 from typing import Any
 
 from ast_grep_py import Rule, SgNode, SgRoot
@@ -16,6 +16,7 @@ _SMALL_NODE_CHARS = 1000
 _IMPORT_CHARS = 4000
 
 _DOCSTRING: Rule = {"kind": "expression_statement", "regex": r"""^[rRuU]?["']"""}
+_EMPTY: Rule = {"regex": "^$"}
 
 
 def answer(text: str, language: str, row: dict[str, Any]) -> tuple[Any, ...] | None:
@@ -23,8 +24,27 @@ def answer(text: str, language: str, row: dict[str, Any]) -> tuple[Any, ...] | N
     root = SgRoot(text, language).root()
     if _is_deep(root):
         return None
-    prose = _prose(root, row["comments"].split(), row["docstrings"])
-    return _is_clean(root), prose, list(_regions(root, row))
+    comments = row["comments"].split()
+    definitions = dict.fromkeys(row["classes"].split(), "class")
+    definitions |= dict.fromkeys(row["functions"].split(), "function")
+    rules: list[Rule] = [{"kind": kind} for kind in (*comments, *definitions, "ERROR")]
+    rules += [_DOCSTRING, _EMPTY] if row["docstrings"] else [_EMPTY]
+
+    is_clean, prose, regions = True, [], []
+    # One search for everything, since each walk of the tree costs a tenth of the parse.
+    for node in root.find_all(any=rules):
+        kind = node.kind()
+        # A grammar recovers from an error by skipping text or by making up an empty token.
+        if not node.is_named() or kind in ("ERROR", "name") or "identifier" in kind:
+            is_clean = False
+        elif kind in definitions:
+            regions.append((definitions[kind], *_definition(node, row["decorators"].split())))
+        elif kind in comments or (kind == _DOCSTRING["kind"] and _is_only_text(node)):
+            place = node.range()
+            prose.append((place.start.index, place.end.index, place.start.line))
+    if definitions:
+        regions += _statements(root, definitions, row["imports"])
+    return is_clean, prose, regions
 
 
 def _is_deep(root: SgNode) -> bool:
@@ -36,49 +56,29 @@ def _is_deep(root: SgNode) -> bool:
     return True
 
 
-def _is_clean(root: SgNode) -> bool:
-    """A grammar recovers from an error by skipping text or by making up an empty token."""
-    return not any(
-        not node.is_named() or node.kind() in ("ERROR", "name") or "identifier" in node.kind()
-        for node in root.find_all(any=[{"kind": "ERROR"}, {"regex": "^$"}])
-    )
-
-
-def _prose(root: SgNode, comments: Sequence[str], docstrings: bool) -> list[tuple[int, int, int]]:
-    rules: list[Rule] = [{"kind": kind} for kind in comments]
-    places = (
-        node.range()
-        for node in root.find_all(any=[*rules, _DOCSTRING] if docstrings else rules)
-        if node.kind() in comments or _is_only_text(node)
-    )
-    return [(place.start.index, place.end.index, place.start.line) for place in places]
-
-
 def _is_only_text(statement: SgNode) -> bool:
-    first, *rest = statement.named_children()
-    is_string = first.kind() in ("string", "concatenated_string")
-    return is_string and not rest and first.find(kind="interpolation") is None
+    parts = statement.named_children()
+    is_string = len(parts) == 1 and parts[0].kind() in ("string", "concatenated_string")
+    return is_string and parts[0].find(kind="interpolation") is None
 
 
-def _regions(root: SgNode, row: dict[str, Any]) -> Iterator[tuple[str, int, int, int]]:
-    """The fields of each `syntax.Region`."""
-    kinds = dict.fromkeys(row["classes"].split(), "class")
-    kinds |= dict.fromkeys(row["functions"].split(), "function")
-    if not kinds:
-        return
-    decorators = row["decorators"].split()
-    for node in root.find_all(any=[{"kind": kind} for kind in kinds]):
-        top = node
-        while decorators and (above := top.prev()) and above.kind() in decorators:
-            top = above
-        name = node.field("name") or node
-        yield kinds[node.kind()], _lines(top)[0], _lines(name)[0], _lines(node)[1]
+def _definition(node: SgNode, decorators: Container[str]) -> tuple[int, int, int]:
+    """The lines of a `syntax.Region`."""
+    top = node
+    while decorators and (above := top.prev()) and above.kind() in decorators:
+        top = above
+    return _lines(top)[0], _lines(node.field("name") or node)[0], _lines(node)[1]
+
+
+def _statements(
+    root: SgNode, definitions: Container[str], imports: str
+) -> Iterator[tuple[str, int, int, int]]:
     for node in root.named_children():
         first, last = _lines(node)
         text = node.text()
-        if len(text) < _IMPORT_CHARS and re.match(row["imports"], text):
+        if len(text) < _IMPORT_CHARS and re.match(imports, text):
             yield "import", first, first, last
-        elif last > first and node.kind() not in kinds and "comment" not in node.kind():
+        elif last > first and node.kind() not in definitions and "comment" not in node.kind():
             yield "statement", first, first, last
 
 

@@ -1,6 +1,5 @@
 """What Quorum knows about each language. Supporting another one is a row of this table."""
 
-import posixpath
 from dataclasses import dataclass, replace
 
 from quorum.languages import lexicons
@@ -74,7 +73,7 @@ LANGUAGES = {
         "#",
         docstrings=True,
         directive=r"^# ?(cython|distutils):",
-        code_comments=(_ENCODING, r"^# /// [\w-]+\n(?:#(?! ///).*\n)*+# ///$"),
+        code_comments=(_ENCODING, r"# /// (?<!.# /// )[\w-]+\n(?:#(?! ///).*\n)*+# ///$"),
         functions="function_definition",
         classes="class_definition",
         imports=r"(import|from)\s",
@@ -205,6 +204,8 @@ _BY_SUFFIX = {suffix: name for name, row in LANGUAGES.items() for suffix in row.
 
 def language_of(path: str) -> str | None:
     """The key in `LANGUAGES`, which is also the name of the ast-grep grammar if there is one."""
-    if posixpath.basename(path) in ("Dockerfile", "Containerfile"):
+    name = path.rpartition("/")[2]
+    if name in ("Dockerfile", "Containerfile"):
         return "dockerfile"
-    return _BY_SUFFIX.get(posixpath.splitext(path)[1].lower())
+    stem, _, extension = name.lstrip(".").rpartition(".")
+    return _BY_SUFFIX.get(f".{extension.lower()}") if stem else None
