@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Self
 
+from quorum.change.cancellation import killed_on_cancellation
 from quorum.change.content import decode
 from quorum.errors import GitError
 
@@ -97,7 +98,10 @@ class Git:
         with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as complaints:
             source.write(stdin)
             source.seek(0)
-            with self._start(args, source, complaints) as process:
+            with (
+                self._start(args, source, complaints) as process,
+                killed_on_cancellation(lambda: _kill(process)),
+            ):
                 deadline = threading.Timer(DEADLINE_SECONDS, _kill, [process])
                 try:
                     deadline.start()

@@ -2,12 +2,13 @@
 
 import atexit
 import hashlib
+import marshal
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from quorum.evidence.workers import Workers
 from quorum.languages.table import LANGUAGES
@@ -20,8 +21,6 @@ MAX_LINE_CHARS = 10_000
 """Finding a node's column costs the length of its line, so minified files would be quadratic."""
 MAX_PROSE_CHARS = 4_000_000
 """Up to this size a worker still looks for prose, however long the lines are."""
-
-_T = TypeVar("_T")
 
 Place = tuple[int, int, int]
 """The offsets where something starts and ends in a text, and the index of its first line."""
@@ -52,23 +51,27 @@ class _Parser:
         self._lock = threading.Lock()
         self._parsers = Workers("parser_worker.py", "ast_grep_py")
         self._lexers = Workers("lexer_worker.py", "pygments")
-        self._answers: dict[tuple[str, bytes, str], Any] = {}
+        self._answers: dict[tuple[str, bytes, str], bytes | None] = {}
         self._trees: OrderedDict[tuple[str, str], SgNode] = OrderedDict()
         self._kept_chars = 0
         self._users = 0
 
     def survey(self, text: str, language: str) -> Survey | None:
         """None beyond the limits."""
-        return self._once(self._survey, text, language) if _fits(text) else None
+        if not (_fits(text) and (found := self._once(self._survey, text, language))):
+            return None
+        is_clean, prose, regions = found
+        return Survey(is_clean, prose, [Region(*each) for each in regions])
 
     def parsed_prose(self, text: str, language: str) -> Sequence[Place] | None:
         """The comments and docstrings of `text`, or None when it does not parse cleanly."""
-        found = self._once(self._survey, text, language)
-        return found.prose if found and found.is_clean else None
+        is_clean, prose, _ = self._once(self._survey, text, language) or (False, (), ())
+        return prose if is_clean else None
 
     def lexed_prose(self, text: str, language: str) -> Sequence[Place] | None:
         """The comments of `text` that are sure without a parse, or None when in doubt."""
-        return self._once(self._lex, text, language)
+        places: Sequence[Place] | None = self._once(self._lex, text, language)
+        return places
 
     def parse(self, text: str, language: str) -> "SgNode | None":
         """The root node of `text`, errors and all, or None beyond the limits."""
@@ -110,7 +113,7 @@ class _Parser:
             self._trees.clear()
             self._kept_chars = 0
 
-    def _once(self, ask: Callable[[str, str], _T | None], text: str, language: str) -> _T | None:
+    def _once(self, ask: Callable[[str, str], bytes | None], text: str, language: str) -> Any:
         if len(text) > MAX_PROSE_CHARS or language not in LANGUAGES:
             return None
         # By digest, so that the texts themselves can be freed.
@@ -121,33 +124,32 @@ class _Parser:
             answer = ask(text, language)
             with self._lock:
                 self._answers[key] = answer
-        return answer
+        return marshal.loads(answer) if answer else None
 
-    def _survey(self, text: str, language: str) -> Survey | None:
+    def _survey(self, text: str, language: str) -> bytes | None:
         row = replace(LANGUAGES[language], lexicon=None)
         if not row.has_grammar:
             return None
         if not _fits(text):
             row = replace(row, functions="", classes="")
         # Ordinary source needs a twentieth of this.
-        answer = self._parsers.ask(text, language, asdict(row), seconds=0.1 + 5e-6 * len(text))
-        if answer is None:
-            return None
-        is_clean, prose, regions = answer
-        return Survey(is_clean, prose, [Region(*each) for each in regions])
+        return self._parsers.ask(text, language, asdict(row), seconds=0.1 + 5e-6 * len(text))
 
-    def _lex(self, text: str, language: str) -> Sequence[Place] | None:
+    def _lex(self, text: str, language: str) -> bytes | None:
         lexicon = LANGUAGES[language].lexicon
         if lexicon is None:
             return None
         # The first second is for loading the lexer.
-        seconds = 1 + 15e-6 * len(text)
-        places: Sequence[Place] | None = self._lexers.ask(text, asdict(lexicon), seconds=seconds)
-        return places
+        return self._lexers.ask(text, asdict(lexicon), seconds=1 + 15e-6 * len(text))
 
 
 def _fits(text: str) -> bool:
-    return len(text) <= MAX_CHARS and max(map(len, text.split("\n"))) <= MAX_LINE_CHARS
+    start = 0
+    while len(text) - start > MAX_LINE_CHARS:
+        start = text.rfind("\n", start, start + MAX_LINE_CHARS + 1) + 1
+        if not start:
+            return False
+    return len(text) <= MAX_CHARS
 
 
 _parser = _Parser()

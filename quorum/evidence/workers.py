@@ -27,12 +27,12 @@ class _Worker:
         )
         self._is_ready = False
 
-    def ask(self, seconds: float, arguments: tuple[Any, ...]) -> Any:
+    def ask(self, seconds: float, arguments: tuple[Any, ...]) -> bytes:
         """Raises EOFError or BrokenPipeError when the process has died."""
         assert self._process.stdin
         if not self._is_ready:
             try:
-                self._is_ready = self._answer()
+                self._is_ready = bool(self._answer())
             except EOFError:
                 raise QuorumError(
                     "The source parser did not start. Install quorum again."
@@ -45,10 +45,10 @@ class _Worker:
         self._process.kill()
         self._process.communicate()
 
-    def _answer(self) -> Any:
+    def _answer(self) -> bytes:
         assert self._process.stdout
-        # Packed twice, since `load` would make a call to the pipe for each number.
-        return marshal.loads(marshal.load(self._process.stdout))
+        answer: bytes = marshal.load(self._process.stdout)
+        return answer
 
 
 class Workers:
@@ -59,8 +59,11 @@ class Workers:
         self._lock = threading.Lock()
         self._idle: list[_Worker] = []
 
-    def ask(self, *arguments: Any, seconds: float) -> Any:
-        """None when the process crashed, or used more than `seconds` of CPU time."""
+    def ask(self, *arguments: Any, seconds: float) -> bytes | None:
+        """The answer as `marshal` packs it, which takes a tenth of the memory.
+
+        None when the process crashed, or used more than `seconds` of CPU time.
+        """
         with self._lock:
             worker = self._idle.pop() if self._idle else _Worker(*self._job)
         try:
