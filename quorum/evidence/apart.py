@@ -1,5 +1,6 @@
 """Sets the prose that a change adds apart from its code."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
@@ -7,7 +8,8 @@ from typing import NamedTuple
 
 from quorum.change.model import FileChange, Hunk, Line
 from quorum.evidence.comments import may_hold_prose, without_prose
-from quorum.languages.table import language_of
+from quorum.evidence.syntax import Region, survey
+from quorum.languages.table import LANGUAGES, language_of
 
 _CONTEXT_LINES = 3
 
@@ -52,15 +54,18 @@ def is_fragment(hunk: Hunk) -> bool:
 
 
 def _hunk_as_code(hunk: Hunk, language: str, blanked: dict[int, str]) -> Hunk:
-    before, after = ([line.text for line in hunk if line.kind != absent] for absent in "+-")
+    before, after = (_text(line.text for line in hunk if line.kind != absent) for absent in "+-")
     fragment = is_fragment(hunk)
     added = "\n".join(line.text for line in hunk if line.kind == "+")
-    if fragment and not may_hold_prose(added, language, fragment=True):
+    if not may_hold_prose(added if fragment else before + after, language, fragment=fragment):
         return hunk
-    # A fragment's prose never spans lines, so its unchanged lines are what they were.
+    new_code = without_prose(after, language, fragment=fragment)
+    if new_code is None:
+        return hunk
+    # The old side tells whether an unchanged line was code. A fragment's prose never spans lines.
     needs_old = not fragment and any(line.kind == " " for line in hunk)
-    code = _code(before, after, language, fragment=fragment, needs_old=needs_old)
-    return _as_code(hunk, *code, blanked) if code else hunk
+    old_code = without_prose(before, language) if needs_old else []
+    return hunk if old_code is None else _as_code(hunk, old_code, new_code, blanked)
 
 
 def _file_as_code(
@@ -68,16 +73,69 @@ def _file_as_code(
 ) -> Iterable[Hunk]:
     texts = head.removesuffix("\n").split("\n") if head else []
     before, after = (_side(file, texts, absent) for absent in "+-")
-    needs_old = bool(_unchanged(file, after, "+"))
-    code = _code(before, after, language, fragment=False, needs_old=needs_old)
-    if code is None:
+    if not any(may_hold_prose(_text(side), language, fragment=False) for side in (after, before)):
         return file.hunks
-    old_code, new_code = code
-    if old_code and _unchanged(file, old_code, "-") != _unchanged(file, new_code, "+"):
+    new_code = without_prose(_text(after), language)
+    if new_code is None:
+        return file.hunks
+    if _unchanged(file, after, "+") and not _none_has_turned(file, before, after, new_code, language):
+        old_code = without_prose(_text(before), language)
+        if old_code is None:
+            return file.hunks
         whole = _as_code(_whole_file(file, texts), old_code, new_code, blanked)
         return _cut_into_hunks(whole, file)
-    # No unchanged line has turned, so only the hunks need a look.
-    return (_as_code(hunk, [], new_code[hunk[0].new - 1 :], blanked) for hunk in file.hunks)
+    return [
+        _as_code(hunk, [], new_code[hunk[0].new - 1 : hunk[-1].new], blanked) for hunk in file.hunks
+    ]
+
+
+def _none_has_turned(
+    file: FileChange, before: list[str], after: list[str], new_code: list[str], language: str
+) -> bool:
+    """Whether it is sure that the unchanged lines hold the same code on both sides.
+
+    The old side is parsed without the bodies of the functions that the change leaves alone. If
+    each of those is still a function there, its body must read as it does on the new side.
+    """
+    hollow, expected, headers = list(before), list(new_code), set()
+    for header, (first, last), shift in _untouched_functions(file, _text(after), language):
+        expected[first - 1 : last] = blank = [""] * (last - first + 1)
+        hollow[first - 1 + shift : last + shift] = blank
+        headers.add(header + shift)
+    text = _text(hollow)
+    if headers and not headers <= {region.named_at for region in _functions(text, language)}:
+        return False
+    old_code = without_prose(text, language)
+    return bool(old_code and _unchanged(file, old_code, "-") == _unchanged(file, expected, "+"))
+
+
+def _untouched_functions(
+    file: FileChange, after: str, language: str
+) -> Iterator[tuple[int, tuple[int, int], int]]:
+    """The line that names each, its body, and how many lines further down it stood."""
+    changed = list(file.changed_lines())
+    numbers = [line.new for line in changed]
+    done = 0
+    for function in _functions(after, language):
+        at = bisect_left(numbers, function.first)
+        is_touched = at < len(numbers) and numbers[at] <= function.last
+        if function.body and not is_touched and function.first > done:
+            shift = 0
+            if above := changed[at - 1] if at else None:
+                shift = above.old - above.new + (1 if above.kind == "-" else -1)
+            yield function.named_at, function.body, shift
+            done = function.body[1]
+
+
+def _functions(text: str, language: str) -> list[Region]:
+    """In order. Empty unless the grammar is sure of the whole text."""
+    found = None if LANGUAGES[language].misreads_comments else survey(text, language)
+    regions = found.regions if found and found.is_clean else ()
+    return [region for region in regions if region.kind == "function"]
+
+
+def _text(lines: Iterable[str]) -> str:
+    return "\n".join([*lines, ""])
 
 
 def _side(file: FileChange, texts: Sequence[str], absent: str) -> list[str]:
@@ -108,20 +166,6 @@ def _whole_file(file: FileChange, texts: Sequence[str]) -> Iterator[Line]:
         old, new = line.old + (line.kind != "+"), line.new + (line.kind != "-")
     for number in range(new, len(texts) + 1):
         yield Line(" ", old + number - new, number, texts[number - 1])
-
-
-def _code(
-    before: list[str], after: list[str], language: str, *, fragment: bool, needs_old: bool
-) -> tuple[list[str], list[str]] | None:
-    """Both sides without their prose. The old one tells whether an unchanged line was code."""
-    old_text, new_text = ("\n".join([*side, ""]) for side in (before, after))
-    if not any(may_hold_prose(text, language, fragment=False) for text in (new_text, old_text)):
-        return None
-    new_code = without_prose(new_text, language, fragment=fragment)
-    if new_code is None:
-        return None
-    old_code = without_prose(old_text, language) if needs_old else []
-    return None if old_code is None else (old_code, new_code)
 
 
 def _as_code(

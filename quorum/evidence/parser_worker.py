@@ -14,6 +14,7 @@ from ast_grep_py import Rule, SgNode, SgRoot
 _MAX_DEPTH = 400
 _SMALL_NODE_CHARS = 1000
 _IMPORT_CHARS = 4000
+_BLOCKS = ("block", "statement_block", "compound_statement", "body_statement", "constructor_body")
 
 _DOCSTRING: Rule = {"kind": "expression_statement", "regex": r"""^[rRuU]?["']"""}
 _EMPTY: Rule = {"regex": "^$"}
@@ -30,7 +31,8 @@ def answer(text: str, language: str, row: dict[str, Any]) -> tuple[Any, ...] | N
     rules: list[Rule] = [{"kind": kind} for kind in (*comments, *definitions, "ERROR")]
     rules += [_DOCSTRING, _EMPTY] if row["docstrings"] else [_EMPTY]
 
-    is_clean, prose, regions = True, [], []
+    is_clean, prose = True, []
+    regions: list[tuple[Any, ...]] = []
     # One search for everything, since each walk of the tree costs a tenth of the parse.
     for node in root.find_all(any=rules):
         kind = node.kind()
@@ -38,7 +40,9 @@ def answer(text: str, language: str, row: dict[str, Any]) -> tuple[Any, ...] | N
         if not node.is_named() or kind in ("ERROR", "name") or "identifier" in kind:
             is_clean = False
         elif kind in definitions:
-            regions.append((definitions[kind], *_definition(node, row["decorators"].split())))
+            lines = _definition(node, row["decorators"].split())
+            body = _body(node, text) if definitions[kind] == "function" else None
+            regions.append((definitions[kind], *lines, body))
         elif kind in comments or (kind == _DOCSTRING["kind"] and _is_only_text(node)):
             place = node.range()
             prose.append((place.start.index, place.end.index, place.start.line))
@@ -68,6 +72,17 @@ def _definition(node: SgNode, decorators: Container[str]) -> tuple[int, int, int
     while decorators and (above := top.prev()) and above.kind() in decorators:
         top = above
     return _lines(top)[0], _lines(node.field("name") or node)[0], _lines(node)[1]
+
+
+def _body(function: SgNode, text: str) -> tuple[int, int] | None:
+    """The first and last line of its statements, if nothing else stands on those lines."""
+    body = function.field("body")
+    if not (body and body.kind() in _BLOCKS and (statements := body.named_children())):
+        return None
+    start, end = statements[0].range().start, statements[-1].range().end
+    starts_line = not text[start.index - start.column : start.index].strip()
+    ends_line = not end.column or text.startswith("\n", end.index)
+    return (start.line + 1, _lines(statements[-1])[1]) if starts_line and ends_line else None
 
 
 def _statements(

@@ -34,6 +34,8 @@ class Region(NamedTuple):
     """With its decorators."""
     named_at: int
     last: int
+    body: tuple[int, int] | None = None
+    """The first and last line of a function's statements, if they have those to themselves."""
 
 
 class Survey(NamedTuple):

@@ -249,6 +249,28 @@ def test_code_turned_into_prose_is_removed_even_beyond_the_context(change_of, pa
     ]
 
 
+@pytest.mark.parametrize(
+    ("path", "function", "opens", "closes"),
+    [
+        ("a.js", "function f() {\n  run();\n}\n", "/*", "*/"),
+        ("a.py", "def f():\n    run()\n    stop()\n", '"""', '"""'),
+        ("a.rb", "def f\n  run\nend\n", "=begin", "=end"),
+    ],
+)
+def test_a_whole_function_that_is_revived_counts_as_added(change_of, path, function, opens, closes):
+    change = change_of({path: f"{opens}\n{function}{closes}\n"}, {path: function})
+
+    revived = [("+", *line) for line in enumerate(function.splitlines(), 1)]
+    assert changed(apart(change).code) == [("-", 1, opens), *revived, ("-", 5, closes)]
+
+
+def test_a_comment_in_a_function_that_was_a_string_has_turned(change_of):
+    function = "function f() {\n  // was text\n  run();\n}\n"
+    change = change_of({"a.js": f"show(`\n{function}`);\n"}, {"a.js": function})
+
+    assert ("-", 3, "  // was text") in changed(apart(change).code)
+
+
 def test_a_line_that_is_partly_commented_out_shows_both_forms(change_of):
     change = change_of(
         {"a.js": "check(); /* why */ run();\n"}, {"a.js": "/*\ncheck(); /* why */ run();\n"}

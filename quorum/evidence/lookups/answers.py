@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from itertools import chain
+from itertools import chain, filterfalse
 
 from quorum.errors import GitError
 from quorum.evidence.head import Head
 from quorum.evidence.listing import list_hunks, visible
 from quorum.evidence.lookups import excerpts
 from quorum.evidence.lookups.corpus import Corpus, Hit, by_relevance
-from quorum.evidence.lookups.patterns import PatternError, compile_pattern, matching
+from quorum.evidence.lookups.patterns import Paths, PatternError, compile_pattern
 from quorum.evidence.lookups.readings import Lookup, Matches, Reading, digest, passages, whole_file
 from quorum.evidence.source import Source
 from quorum.providers.size import text_size
@@ -136,7 +136,7 @@ class Lookups:
         if path in self._head.all_paths:
             return "Not available: the file is not text, or is over 1 MiB."
         name = f"/{path.rpartition('/')[2]}"
-        namesakes = [each for each in self._open_paths if f"/{each}".endswith(name)]
+        namesakes = [each for each in self._in_reach("")[0] if f"/{each}".endswith(name)]
         hint = f" Files of that name: {', '.join(namesakes[:5])}" if namesakes else ""
         return visible(f"No regular file has this path. Links are not followed.{hint}")
 
@@ -189,8 +189,8 @@ class Lookups:
 
     def _in_reach(self, glob: str) -> tuple[list[str], list[str]]:
         """The paths that a glob matches and that may be shown, with notes on the others."""
-        matched = matching(glob, self._head.all_paths)
-        paths = [path for path in matched if path in self._open_paths]
+        matched = self._all_paths.matching(glob)
+        paths = list(filterfalse(self._withheld.__contains__, matched))
         notes = [] if matched else ["No file matches the glob."]
         if len(paths) < len(matched):
             notes.append("Some files were withheld: excluded, or named like files of secrets.")
@@ -199,14 +199,18 @@ class Lookups:
         return paths, notes
 
     @cached_property
-    def _open_paths(self) -> dict[str, None]:
-        return dict.fromkeys(p for p in self._head.all_paths if not self._head.withholds(p))
+    def _all_paths(self) -> Paths:
+        return Paths(self._head.all_paths)
+
+    @cached_property
+    def _withheld(self) -> set[str]:
+        return set(filter(self._head.withholds, self._head.all_paths))
 
     @cached_property
     def _corpus(self) -> Corpus | None:
         """None when it could not be fetched, which is tried only once."""
         try:
-            return Corpus(self._head, self._open_paths)
+            return Corpus(self._head, self._in_reach("")[0])
         except GitError:
             return None
 

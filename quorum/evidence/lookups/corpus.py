@@ -74,12 +74,12 @@ class Corpus:
             self._add(head, batch)
             self.left_out.difference_update(batch)
 
-    def search(self, pattern: Any, paths: Collection[str]) -> tuple[list[Hit], bool]:
+    def search(self, pattern: Any, paths: set[str]) -> tuple[list[Hit], bool]:
         """The first matching lines in `paths`, and whether there was time to look at them all."""
         deadline = time.thread_time() + SEARCH_SECONDS
         hits: list[Hit] = []
         for chunk in self._chunks:
-            if len(hits) < _MOST_HITS and any(path in paths for path in chunk.paths):
+            if len(hits) < _MOST_HITS and not paths.isdisjoint(chunk.paths):
                 hits += self._hits(chunk, pattern, paths, deadline)
                 if time.thread_time() > deadline:
                     return hits, False

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import re2
+
 from quorum.evidence.listing import visible
 
 # Time also grows with the size of the compiled pattern.
@@ -15,12 +17,11 @@ class PatternError(Exception):
     """Its message is for the model."""
 
 
-def compile_pattern(pattern: str, *, literal: bool = False) -> Any:
-    """A pattern for UTF-8 text, which never matches across lines."""
-    import re2  # Only a review that looks something up pays for the import.
-
+def compile_pattern(pattern: str, *, literal: bool = False, spans_lines: bool = False) -> Any:
+    """A pattern for UTF-8 text."""
     options = re2.Options()
-    options.never_nl = options.never_capture = True
+    options.never_nl = not spans_lines
+    options.never_capture = True
     options.log_errors = False
     options.literal = literal
     source = pattern if literal else f"(?m){pattern}"
@@ -33,15 +34,28 @@ def compile_pattern(pattern: str, *, literal: bool = False) -> Any:
     return compiled
 
 
-def matching(glob: str, paths: Sequence[str]) -> list[str]:
-    """As in a `.gitignore` file, with `{a,b}` too. A directory stands for all that is in it."""
-    glob = glob.strip().removeprefix("./").rstrip("/")
-    if glob in ("", ".") or not paths:
-        return list(paths)
-    start = "^" if "/" in glob else "^(?:.*/)?"
-    pattern = compile_pattern(f"{start}(?:{_translated(glob.lstrip('/'))})(?:/.*)?$")
-    by_line = {visible(path).encode(errors="replace"): path for path in paths}
-    return [by_line[match.group()] for match in pattern.finditer(b"\n".join(by_line))]
+class Paths:
+    """Paths as the lines of one text, so that a glob is a single search."""
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        self._paths = paths
+        self._lines = "\n".join([*map(visible, paths), ""]).encode(errors="replace")
+
+    def matching(self, glob: str) -> Sequence[str]:
+        """As in a `.gitignore` file, with `{a,b}` too. A directory stands for all that is in it."""
+        glob = glob.strip().removeprefix("./").rstrip("/")
+        if glob in ("", ".") or not self._paths:
+            return self._paths
+        start = "^" if "/" in glob else "^(?:.*/)?"
+        line = f"{start}(?:{_translated(visible(glob).lstrip('/'))})(?:/.*)?\n"
+        matched: list[str] = []
+        row = done = 0
+        # A run of lines at a time, since each match costs a call.
+        for run in compile_pattern(f"(?:{line})+", spans_lines=True).finditer(self._lines):
+            first = row + self._lines.count(b"\n", done, run.start())
+            row, done = first + self._lines.count(b"\n", *run.span()), run.end()
+            matched += self._paths[first:row]
+        return matched
 
 
 def _translated(glob: str) -> str:
@@ -62,9 +76,9 @@ def _wildcard(token: str) -> str:
     if token == "**/":
         return "(?:.*/)?"
     if token.startswith("*"):
-        return "[^/]*" if token == "*" else ".*"
+        return "[^/\n]*" if token == "*" else ".*"
     if token == "?":
-        return "[^/]"
+        return "[^/\n]"
     # Web frameworks name files `[id].tsx`, so brackets may also mean themselves.
     if re.fullmatch(r"\[(?:\w|[a-z]-z|[A-Z]-Z|0-\d)+\]", token):
         return f"(?:{token}|{re.escape(token)})"
