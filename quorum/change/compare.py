@@ -137,11 +137,13 @@ def _read(pair: Pair, versions: Mapping[Entry, Version]) -> _Versions:
 def _compare(repository: Repository, pairs: Sequence[_Versions]) -> list[FileChange]:
     files = {number: _without_hunks(*pair) for number, pair in enumerate(pairs)}
     texts = {number: pair for number, pair in enumerate(pairs) if _is_compared(*pair)}
-    for origin, number, hunks in _patches_that_fit(repository, texts, files):
+    fitting, oversized = _patches_that_fit(repository, texts)
+    for origin, number, hunks in fitting:
         if origin != number:
             del files[origin]
             files[number] = _without_hunks(pairs[origin][0], pairs[number][1])
         files[number] = replace(files[number], hunks=hunks)
+    files |= {number: _oversized(files[number], size) for number, size in oversized.items()}
     whole = {}
     for number, file in files.items():
         if needs_whole_review(file) and _was_withheld(file, pairs[number][1]):
@@ -150,10 +152,12 @@ def _compare(repository: Repository, pairs: Sequence[_Versions]) -> list[FileCha
         elif needs_whole_review(file):
             files[number] = replace(file, before=None)
             whole[number] = None, pairs[number][1]
-    for _, number, hunks in _patches_that_fit(repository, whole, files):
+    fitting, oversized = _patches_that_fit(repository, whole)
+    for _, number, hunks in fitting:
         removed = [line for line in files[number].lines() if line.kind == "-"]
         lines = sorted([*removed, *hunks[0]] if hunks else removed, key=lambda line: line.new)
         files[number] = replace(files[number], hunks=(tuple(lines),) if lines else ())
+    files |= {number: _oversized(files[number], size) for number, size in oversized.items()}
     return list(files.values())
 
 
@@ -162,22 +166,22 @@ def _was_withheld(file: FileChange, new: Version | None) -> bool:
 
 
 def _patches_that_fit(
-    repository: Repository, pairs: Mapping[int, _Versions], files: dict[int, FileChange]
-) -> list[Patch]:
-    """Marks the largest of `files` as oversized, for as long as the rest do not fit."""
+    repository: Repository, pairs: Mapping[int, _Versions]
+) -> tuple[list[Patch], dict[int, int]]:
+    """Leaves out the largest for as long as the rest do not fit, and gives their sizes too."""
+    oversized: dict[int, int] = {}
     sizes = {n: max(each.text_size for each in pair if each) for n, pair in pairs.items()}
     while True:
         # What was not readable was never reviewed, so the text that replaces it is new in full.
         before = {n: old if old.is_readable else None for n in sizes if (old := pairs[n][0])}
         after = {n: new for n in sizes if (new := pairs[n][1])}
         try:
-            return list(patches(repository, before, after))
+            return list(patches(repository, before, after)), oversized
         except ChangeTooLargeError:
             largest = max(sizes, key=sizes.__getitem__)
-            size = sizes.pop(largest)
-            if size < _LEAST_OVERSIZED_BYTES or len(pairs) - len(sizes) > _MOST_OVERSIZED:
+            oversized[largest] = sizes.pop(largest)
+            if oversized[largest] < _LEAST_OVERSIZED_BYTES or len(oversized) > _MOST_OVERSIZED:
                 raise
-            files[largest] = _oversized(files[largest], size)
 
 
 def _is_compared(old: Version | None, new: Version | None) -> bool:

@@ -124,6 +124,7 @@ class Git:
         try:
             return subprocess.Popen(
                 ["git", "-C", self.directory, *args],
+                bufsize=1 << 16,
                 env=self._environment(),
                 stdin=stdin,
                 stdout=subprocess.PIPE,

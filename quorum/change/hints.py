@@ -6,7 +6,7 @@ import re2
 
 
 class Hints:
-    """Short RE2 patterns, all looked for in one pass over a text."""
+    """RE2 patterns, all looked for in one pass over a text."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
         self._patterns = list(dict.fromkeys(patterns))

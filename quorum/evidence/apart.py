@@ -78,7 +78,9 @@ def _file_as_code(
     new_code = without_prose(_text(after), language)
     if new_code is None:
         return file.hunks
-    if _unchanged(file, after, "+") and not _none_has_turned(file, before, after, new_code, language):
+    if _unchanged(file, after, "+") and not _none_has_turned(
+        file, before, after, new_code, language
+    ):
         old_code = without_prose(_text(before), language)
         if old_code is None:
             return file.hunks

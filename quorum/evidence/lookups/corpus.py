@@ -1,6 +1,5 @@
 """The text of the whole head, masked and blanked, held for searching."""
 
-import re
 import time
 from bisect import bisect_right
 from collections import Counter
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from quorum.change.filetypes import format_named
+from quorum.change.hints import Hints
 from quorum.change.lockfiles import has_lockfile_name
 from quorum.change.model import MAX_FILE_BYTES
 from quorum.evidence.credentials import mask
@@ -22,10 +22,13 @@ _BATCH_BYTES = 16 << 20
 _CHUNK_BYTES = 256 << 10
 _MOST_HITS = 400
 _MOST_HITS_PER_FILE = 40
-_SELDOM_DECIDES = re.compile(
-    r"(?i:(^|/)(tests?|specs?|__tests__|testdata|fixtures|e2e|examples?|docs?|benchmarks?|vendor"
-    r"|node_modules|third_party|dist|locales?|i18n|l10n|lang|translations)/"
-    r"|(^|/)test[_.]|[._-](test|spec|min)\.|\.(md|rst|po|pot|map|svg|snap)$)|Tests?\."
+_SELDOM_DECIDES = Hints(
+    [
+        r"(?i)(^|/)(tests?|specs?|__tests__|testdata|fixtures|e2e|examples?|docs?|benchmarks?)/",
+        r"(?i)(^|/)(vendor|node_modules|third_party|dist|locales?|i18n|l10n|lang|translations)/",
+        r"(?i)(^|/)test[_.]|[._-](test|spec|min)\.|\.(md|rst|po|pot|map|svg|snap)$",
+        r"Tests?\.",
+    ]
 )
 
 
@@ -55,7 +58,7 @@ def by_relevance(paths: Collection[str]) -> list[str]:
     """Tests, vendored code, documents and translations come last."""
 
     def rank(path: str) -> tuple[bool, str]:
-        return bool(_SELDOM_DECIDES.search(path)) or has_lockfile_name(path), path
+        return bool(_SELDOM_DECIDES.found_in(path)) or has_lockfile_name(path), path
 
     return sorted(paths, key=rank)
 
