@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import IO, Literal
 from urllib.parse import quote
 
-from quorum.bench.cache import cache_directory
+from quorum.batch.cache import cache_directory
 from quorum.errors import QuorumError
 
 Ecosystem = Literal["pypi", "npm"]
@@ -79,7 +79,7 @@ def _members(archive: bytes, ecosystem: Ecosystem) -> Iterator[tuple[str, IO[byt
 
 def _archive(release: Release) -> bytes:
     name = quote(f"{release.ecosystem}-{release.package}-{release.version}", safe="")
-    cached = cache_directory() / "releases" / name
+    cached = cache_directory("bench") / "releases" / name
     if cached.exists() and _matches(data := cached.read_bytes(), release):
         return data
     cached.parent.mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from quorum.bench.cache import cache_directory
+from quorum.batch.cache import cache_directory
 from quorum.change.compare import compare
 from quorum.change.git import Git, GitExitError
 from quorum.change.model import SUBMODULE_MODE, Change
@@ -59,7 +59,7 @@ class _Server:
     url: str
 
     def obtain(self, name: str, revisions: Sequence[str]) -> Repository:
-        directory = cache_directory().absolute() / "repositories" / name
+        directory = cache_directory("bench").absolute() / "repositories" / name
         (directory / "objects").mkdir(parents=True, exist_ok=True)
         cache = Repository(Git(directory), directory)
         with borrowing(cache) as reader:

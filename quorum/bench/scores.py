@@ -7,9 +7,10 @@ from itertools import combinations
 from statistics import NormalDist
 from typing import Literal
 
+from quorum.batch.costs import total
+from quorum.batch.job import Review
 from quorum.bench.cases import LABELLED, Case, Changes, Role
-from quorum.bench.estimate import total
-from quorum.bench.trial import Review, Task, scanner_leads
+from quorum.bench.trial import Task, scanner_leads
 from quorum.bench.twins import Kind
 from quorum.config.model import Config
 from quorum.reports.verdict import gaps

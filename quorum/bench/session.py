@@ -2,31 +2,68 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 
-from quorum.bench.cache import cache_directory
+from quorum.batch.cache import cache_directory
+from quorum.batch.costs import total
+from quorum.batch.estimate import expectation, rehearse
+from quorum.batch.job import Job, Outcome, Review
+from quorum.batch.journal import Journal
+from quorum.batch.runner import Runner, Step
 from quorum.bench.cases import Case, Changes, CommitCase, PairCase
-from quorum.bench.estimate import REPLY_TOKENS, estimate
 from quorum.bench.repositories import Repositories
 from quorum.bench.scores import Report, scan_cases, score
-from quorum.bench.trial import Journal, Review, Task, check_case, review, tasks_of
+from quorum.bench.trial import Task, check_case, tasks_of
 from quorum.config.model import Config
 from quorum.providers.store import DirectoryStore
-from quorum.reports.verdict import count, gaps, outcome, usage
+from quorum.reports.verdict import count
+from quorum.review.result import Usage
 
 Say = Callable[[str], None]
 
 
-@dataclass(frozen=True, slots=True)
 class _Contender:
-    label: str
-    config: Config
-    journal: Journal
-    reviews: list[Review | None]
-    """One for each task. None until it has run."""
+    """One config, and how far its reviews have come."""
+
+    def __init__(self, label: str, config: Config, tasks: Sequence[Task], *, fresh: bool) -> None:
+        self.label = label
+        self.config = config
+        self._tasks = {task.job(label): task for task in tasks}
+        self._journal = Journal(DirectoryStore(cache_directory("bench") / "reviews"), config)
+        jobs = list(self._tasks)
+        self._outcomes = {job: Outcome() for job in jobs} if fresh else self._journal.recall(jobs)
+
+    def forecast(self) -> str:
+        pending = [job for job, outcome in self._outcomes.items() if outcome.review is None]
+        line = f"{self.label}: {count(len(pending), 'review')} to run"
+        if done := len(self._tasks) - len(pending):
+            line += f", {done} kept from an earlier run (--fresh repeats them)"
+        return f"{line}. {expectation(self._estimate(pending))}" if pending else f"{line}."
+
+    def run(self, on_step: Callable[[Step], None]) -> list[tuple[Task, Review]]:
+        """One review at a time, so that each one's time is what a pull request would wait.
+
+        No answer cache: a repeated request must be a new roll of the dice, and be paid for.
+        """
+        Runner(config=self.config, on_step=on_step, on_end=self._record).run(self._outcomes)
+        reviews = filter(None, (outcome.review for outcome in self._outcomes.values()))
+        return list(zip(self._tasks.values(), reviews, strict=True))
+
+    async def _record(self, job: Job, outcome: Outcome) -> None:
+        if outcome.error:
+            raise outcome.error
+        review = outcome.review
+        self._journal.put(job, review if review and review.is_complete else None)
+
+    def _estimate(self, jobs: Sequence[Job]) -> Usage:
+        """Each change is rehearsed once, however many trials it has. Its jobs share a label."""
+        distinct = {job.label: job for job in reversed(jobs)}
+        rehearsed = rehearse(distinct.values(), self.config)
+        return total(rehearsed[distinct[job.label]].spent for job in jobs)
 
 
 class Bench:
+    """The configs to compare, and the cases to measure them on."""
+
     def __init__(
         self,
         opened: Sequence[tuple[Case, Changes]],
@@ -39,46 +76,22 @@ class Bench:
         self._opened = opened
         self._say = say
         self._trials = trials
-        has_models = any(config.providers for config in configs.values())
-        self._tasks = list(tasks_of(opened, trials)) if has_models else []
-        store = DirectoryStore(cache_directory() / "reviews")
-        self._contenders = []
-        for label, config in configs.items():
-            journal = Journal(store, config)
-            reviews = [None if fresh else journal.get(task) for task in self._tasks]
-            self._contenders.append(_Contender(label, config, journal, reviews))
+        self._has_models = any(config.providers for config in configs.values())
+        tasks = list(tasks_of(opened, trials)) if self._has_models else []
+        self._contenders = [
+            _Contender(label, config, tasks, fresh=fresh) for label, config in configs.items()
+        ]
 
     def announce_cost(self) -> None:
-        for each in self._contenders if self._tasks else ():
-            pending = [task for _, task in self._pending(each)]
-            line = f"{each.label}: {count(len(pending), 'review')} to run"
-            if done := len(self._tasks) - len(pending):
-                line += f", {done} kept from an earlier run (--fresh repeats them)"
-            if pending:
-                expected = estimate(pending, each.config)
-                line += f". Expect about {usage(expected)}"
-                line += " (set `price` to see the cost)" * (expected.cost_usd is None)
-                line += f", at one finding a change, the leads and {REPLY_TOKENS} tokens a reply"
-            self._say(f"{line}.")
+        for each in self._contenders if self._has_models else ():
+            self._say(each.forecast())
 
-    def run(self) -> Report:
-        """One review at a time, so that each one's time is what a pull request would wait."""
+    def run(self, on_step: Callable[[Step], None]) -> Report:
         scores = []
         for each in self._contenders:
-            for index, task in self._pending(each):
-                done = each.reviews[index] = review(task, each.config)
-                each.journal.put(task, done)
-                verdict = outcome(done.result) if done.is_complete else "Incomplete"
-                cause = "" if done.is_complete else f". {gaps(done.result)[0]}"
-                step = f"[{index + 1}/{len(self._tasks)}] {each.label}: {task.case.id} {task.role}"
-                self._say(f"{step}: {verdict}, {done.seconds:.1f} s{cause}")
-            scanned = scan_cases(self._opened, each.config)
-            reviews = list(zip(self._tasks, filter(None, each.reviews), strict=True))
-            scores.append(score(each.label, scanned, reviews))
+            reviews = each.run(on_step)
+            scores.append(score(each.label, scan_cases(self._opened, each.config), reviews))
         return Report(cases=len(self._opened), trials=self._trials, scores=tuple(scores))
-
-    def _pending(self, contender: _Contender) -> list[tuple[int, Task]]:
-        return [(n, task) for n, task in enumerate(self._tasks) if contender.reviews[n] is None]
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from quorum.batch.table import aligned, dollars, duration
 from quorum.bench.scores import Rate, Report, Score
 from quorum.reports.escape import plain
 from quorum.reports.verdict import count
@@ -32,11 +33,9 @@ def table(report: Report) -> str:
     columns = [_cells(score) for score in report.scores]
     labels = dict.fromkeys(label for cells in columns for label in cells)
     rows = [[label, *(cells.get(label, "-") for cells in columns)] for label in labels]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     size = f"{count(report.cases, 'case')}, {count(report.trials, 'trial')}"
     notes = [f"{size}. Ranges are 95% Wilson intervals over the cases.", *_causes(report)]
-    return plain("\n".join([*lines, "", *notes])) + "\n"
+    return plain("\n".join([*aligned(rows, gap=3), "", *notes])) + "\n"
 
 
 def _cells(score: Score) -> dict[str, str]:
@@ -51,8 +50,8 @@ def _cells(score: Score) -> dict[str, str]:
         "Requests": f"{usage.requests:,}",
         "Tokens in": f"{usage.input_tokens:,} ({usage.cached_tokens:,} cached)",
         "Tokens out": f"{usage.output_tokens:,}",
-        "Cost": "no price set" if usage.cost_usd is None else f"${usage.cost_usd:,.4f}",
-        "Time per review": f"{score.seconds / len(score.runs):.1f} s",
+        "Cost": dollars(usage) or "no price set",
+        "Time per review": duration(score.seconds / len(score.runs)),
     }
 
 

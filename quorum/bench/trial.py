@@ -1,27 +1,16 @@
-"""Reviews each change of a suite with the real pipeline, and remembers the finished reviews."""
+"""Turns the cases of a suite into the reviews to run, and checks their labels."""
 
-import asyncio
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from pydantic import TypeAdapter
-
-from quorum._version import __version__
+from quorum.batch.job import Job
 from quorum.bench.cases import LABELLED, Case, Changes, Role
 from quorum.bench.twins import KINDS, Kind, twin_of
 from quorum.change.model import Change
 from quorum.change.selection import select
-from quorum.config.model import Config
 from quorum.errors import UsageError
 from quorum.evidence.scanner.scan import scan
-from quorum.library.reviewer import decide_change
-from quorum.providers.endpoint import Endpoint
-from quorum.providers.identity import declared_identity, provider_identity
-from quorum.providers.interface import Store
-from quorum.review.options import Options
-from quorum.review.result import Result
 
 
 class Location(NamedTuple):
@@ -42,18 +31,14 @@ class Task:
     change: Change
     twin: Kind | None = None
 
-
-@dataclass(frozen=True, slots=True)
-class Review:
-    result: Result
-    seconds: float
-
-    @property
-    def is_complete(self) -> bool:
-        return not self.result.gating_gaps
-
-
-_STORED = TypeAdapter(Review)
+    def job(self, config_label: str) -> Job:
+        change, flaw = self.change, self.case.flaw
+        return Job(
+            key=f"{self.case.id} {self.role} {self.trial} {change.base} {change.head} {self.twin}",
+            label=f"{config_label}: {self.case.id} {self.role}",
+            read=lambda: change,
+            flaw=(flaw[0].file, flaw[0].start) if flaw else None,
+        )
 
 
 def tasks_of(opened: Sequence[tuple[Case, Changes]], trials: int) -> Iterator[Task]:
@@ -107,38 +92,3 @@ def scanner_leads(change: Change, exclude: Sequence[str] = ()) -> list[Location]
             span = replace(span, start=stood, end=stood)
         locations.append(Location(span.path, span.start, span.end))
     return locations
-
-
-def review(task: Task, config: Config) -> Review:
-    """No answer cache: a repeated request must be a new roll of the dice, and be paid for."""
-    started = time.monotonic()
-    result = asyncio.run(decide_change(task.change, config, Options())).result
-    return Review(result, time.monotonic() - started)
-
-
-class Journal:
-    """The complete reviews of one configuration. An incomplete one is run again next time."""
-
-    def __init__(self, store: Store, config: Config) -> None:
-        self._store = store
-        # Nothing tells one provider object from another unless it declares an identity.
-        self._is_repeatable = all(
-            isinstance(each, Endpoint) or declared_identity(each)
-            for each in config.providers.values()
-        )
-        models = sorted((name, provider_identity(each)) for name, each in config.providers.items())
-        prices = [getattr(each, "price", None) for each in config.providers.values()]
-        policy = config.profiles, config.fail_on, config.exclude, config.ignore
-        self._prefix = repr((__version__, models, prices, policy))
-
-    def get(self, task: Task) -> Review | None:
-        stored = self._is_repeatable and self._store.get(self._key(task))
-        return _STORED.validate_json(stored) if stored else None
-
-    def put(self, task: Task, done: Review) -> None:
-        text = _STORED.dump_json(done).decode() if done.is_complete else ""
-        self._store.put(self._key(task), text, worth=1)
-
-    def _key(self, task: Task) -> str:
-        change = task.change.base, task.change.head, task.twin
-        return f"{self._prefix} {task.case.id} {task.role} {task.trial} {change}"

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 import click
 
 from quorum.bench.sets import ALL, DEFAULT_SETS, SETS, files_of
+from quorum.cli.batch import batch_options, publish
+from quorum.cli.options import load_and_warn
 from quorum.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -42,17 +44,8 @@ GITHUB = "https://github.com"
     "--trials", type=click.IntRange(1, 100), default=1, help="How often to review each change."
 )
 @click.option("--no-model", is_flag=True, help="Measure the scanner alone.")
-@click.option("--estimate", is_flag=True, help="Show the expected cost, and call no model.")
 @click.option("--fresh", is_flag=True, help="Repeat the reviews that an earlier run finished.")
-@click.option(
-    "--format", type=click.Choice(["text", "json"]), default="text", help="What to print on stdout."
-)
-@click.option(
-    "--json",
-    "json_path",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    help="Also write the figures, and every review's outcome, to this file.",
-)
+@batch_options
 @click.pass_context
 def command(
     ctx: click.Context,
@@ -74,38 +67,32 @@ def command(
     """
     if estimate and (no_model or json_path or format == "json"):
         raise click.UsageError("--estimate only says a model's cost: drop --no-model and JSON.")
-    if json_path and not json_path.parent.is_dir():
-        raise click.UsageError(f"--json: the directory {json_path.parent} does not exist.")
 
     from quorum.bench.repositories import repositories_at
     from quorum.bench.session import Bench, open_cases
     from quorum.bench.table import table
     from quorum.cli.output import say
-    from quorum.config.load import load_config
+    from quorum.cli.progress import show_steps
 
     cases = _cases(suite, sets, no_model)
     source = repositories_at(repositories)
-    loaded = {}
+    loaded, purpose = {}, "scan" if no_model else "review"
     for path in configs or (None,):
         label = path or "default"
         try:
-            loaded[label] = load_config(path, purpose="scan" if no_model else "review")
+            loaded[label] = load_and_warn(path, purpose=purpose, needs_keys=not estimate)
         except ConfigError:
             if len(configs) > 1:
                 say(f"{label} cannot be used.")
             raise
-        for warning in loaded[label].warnings:
-            say(f"warning: {warning}")
     with open_cases(cases, source, say) as opened:
         bench = Bench(opened, loaded, say, trials=trials, fresh=fresh)
         bench.announce_cost()
         if estimate:
             return
-        report = bench.run()
-    as_json = f"{report.model_dump_json(indent=2)}\n"
-    click.echo((as_json if format == "json" else table(report)).encode(), nl=False)
-    if json_path:
-        json_path.write_bytes(as_json.encode())
+        with show_steps("Reviewing") as on_step:
+            report = bench.run(on_step)
+    publish(report, table(report), format, json_path)
     ctx.exit(INCOMPLETE if any(score.incomplete for score in report.scores) else 0)
 
 

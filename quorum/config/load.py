@@ -65,20 +65,22 @@ def load_config(
     fixes: bool = False,
     purpose: Purpose = "review",
     trust: Trust | None = None,
+    needs_keys: bool = True,
 ) -> Config:
     """Reads the file that `path` or QUORUM_CONFIG names, and `env` (default: the process's).
 
     The policy that QUORUM_POLICY names bounds all of them, except for `serve`, which is no gate.
     `scan` needs no model and resolves no provider. Nor does `inspect`, which is for reading the
     settings without running them. `serve` resolves the providers of the modes. Only `review` reads
-    the role variables. Raises ConfigError with every problem of the failing step.
+    the role variables. Without `needs_keys`, for a run that calls no model, a provider may lack
+    its credentials. Raises ConfigError with every problem of the failing step.
     """
     env = os.environ if env is None else env
     sources = read_sources(path, env, trust, with_policy=purpose != "serve")
     problems = Problems()
     file = merge(sources.policy, sources.config, problems) if sources.policy else sources.config
     typos = typo_warning(env, {p.api_key_env for p in (file.settings.providers or {}).values()})
-    resolution = _Resolution(file, sources, env, purpose, trust, problems)
+    resolution = _Resolution(file, sources, env, purpose, trust, needs_keys, problems)
     try:
         config = resolution.run(Flags(profiles, fail_on, min_severity, fixes))
     except ConfigError as error:
@@ -98,6 +100,7 @@ class _Resolution:
     env: Mapping[str, str]
     purpose: Purpose
     trust: Trust | None
+    needs_keys: bool
     problems: Problems
 
     def run(self, flags: Flags) -> Config:
@@ -195,14 +198,15 @@ class _Resolution:
         self, roster: Roster, names: Iterable[str | None]
     ) -> dict[str, Endpoint | Provider]:
         used = with_fallbacks(names, roster) if self.purpose == "review" else set(names)
+        problems = self.problems if self.needs_keys else Problems()
         resolved = {
-            name: resolve_provider(provider, self.env, self.trust, self.problems)
+            name: resolve_provider(provider, self.env, self.trust, problems)
             if isinstance(provider, Draft)
             else provider
             for name, provider in roster.providers.items()
             if name in used
         }
-        return without_foreign_keys(resolved, roster, self.problems)
+        return without_foreign_keys(resolved, roster, problems)
 
 
 def _warn_of_unused_fallbacks(config: Config, problems: Problems) -> None:

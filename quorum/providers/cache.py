@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from quorum.providers.identity import request_key
-from quorum.providers.interface import FallbackCause, Reply, Request, Store
+from quorum.providers.interface import FallbackCause, Receipts, Reply, Request, Store
 
 # Starts an entry that holds more than the reply's text.
 _ANNOTATED = "\0"
@@ -32,4 +32,7 @@ class AnswerCache:
         if reply.model or cause or entry.startswith(_ANNOTATED):
             entry = _ANNOTATED + json.dumps([reply.text, reply.model, cause])
         worth = reply.usage.input_tokens + reply.usage.output_tokens
-        self.store.put(request_key(self.identity, request), entry, worth=worth)
+        key = request_key(self.identity, request)
+        if isinstance(self.store, Receipts):
+            self.store.keep_receipt(key, self.identity.split()[-1], reply.usage)
+        self.store.put(key, entry, worth=worth)

@@ -189,3 +189,11 @@ class Store(Protocol):
 
     def put(self, key: str, value: str, *, worth: float) -> None:
         """Where not everything fits, entries of higher `worth` stay: tokens saved, or infinity."""
+
+
+@runtime_checkable
+class Receipts(Protocol):
+    """A `Store` that also wants to know what each answer cost."""
+
+    def keep_receipt(self, key: str, provider: str, usage: Usage) -> None:
+        """`provider` is the identity of the one that answered."""

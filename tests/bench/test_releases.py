@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from quorum.batch.cache import cache_directory
 from quorum.bench import releases
-from quorum.bench.cache import cache_directory
 from quorum.bench.cases import ReleaseCase
 from quorum.bench.releases import Release, ReleaseError, read_release
 from quorum.bench.suite import load_suite
@@ -87,8 +87,8 @@ def test_a_wrong_hash_is_refused_and_a_damaged_copy_is_fetched_again(index):
     release = Release("pypi", "sample", "1.0", wheel(index, "1.0", {"a.py": "a"}))
     with pytest.raises(ReleaseError, match=f"has SHA-256 {release.sha256}"):
         read_release(Release("pypi", "sample", "1.0", "0" * 64))
-    assert list((cache_directory() / "releases").iterdir()) == []
-    (cache_directory() / "releases" / "pypi-sample-1.0").write_bytes(b"damaged")
+    assert list((cache_directory("bench") / "releases").iterdir()) == []
+    (cache_directory("bench") / "releases" / "pypi-sample-1.0").write_bytes(b"damaged")
     assert read_release(release)["a.py"] == b"a"
 
 

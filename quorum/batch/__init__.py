@@ -1,0 +1,1 @@
+"""Runs many reviews under one config, for `quorum bench` and `quorum replay`."""
