@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from quorum.batch.costs import PricedAnswers, total
 from quorum.batch.job import Job, Outcome, Review
+from quorum.change.cancellation import Cancellation
 from quorum.change.model import Change
 from quorum.config.model import Config
 from quorum.errors import as_quorum_error, first_cause
@@ -23,13 +24,41 @@ ReviewerFor = Callable[[Job, Change], Reviewer]
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """Sent when a batch starts, with each answer or notice, and when a job ends."""
+    """Sent when a job starts or ends, and with each answer or notice."""
 
     done: int
     jobs: int
     spent: Usage
     notice: str | None = None
     ended: tuple[Job, Outcome] | None = None
+
+
+class _Tally:
+    """How far a batch has come. Only the jobs in hand are added up again at each step."""
+
+    def __init__(self, outcomes: Mapping[Job, Outcome], on_step: Callable[[Step], None]) -> None:
+        self._outcomes = outcomes
+        self._on_step = on_step
+        self._pending = [job for job, outcome in outcomes.items() if outcome.review is None]
+        self._done = len(outcomes) - len(self._pending)
+        self._in_hand: dict[Job, Outcome] = {}
+        self._spent_on_done = Usage()
+
+    def start_each(self) -> Iterator[tuple[Job, Outcome]]:
+        for job in self._pending:
+            self._in_hand[job] = self._outcomes[job]
+            self.report()
+            yield job, self._outcomes[job]
+
+    def end(self, job: Job) -> None:
+        outcome = self._in_hand.pop(job)
+        self._done += 1
+        self._spent_on_done = total([self._spent_on_done, outcome.spent])
+        self.report(ended=(job, outcome))
+
+    def report(self, notice: str | None = None, ended: tuple[Job, Outcome] | None = None) -> None:
+        spent = total([self._spent_on_done, *(each.spent for each in self._in_hand.values())])
+        self._on_step(Step(self._done, len(self._outcomes), spent, notice, ended))
 
 
 @asynccontextmanager
@@ -56,40 +85,44 @@ class Runner:
         if all(outcome.review for outcome in outcomes.values()):
             return
         try:
-            asyncio.run(self._run(outcomes))
+            asyncio.run(self._run(_Tally(outcomes, self.on_step)))
         except ExceptionGroup as group:
             raise first_cause(group) from None
 
-    async def _run(self, outcomes: Mapping[Job, Outcome]) -> None:
-        pending = iter([job for job, outcome in outcomes.items() if outcome.review is None])
-        self.on_step(_step(outcomes))
+    async def _run(self, tally: _Tally) -> None:
+        jobs, git = tally.start_each(), Cancellation()
         reviewers = self.open_reviewers(replace(self.config, fixes=False))
         async with reviewers as reviewer_for, asyncio.TaskGroup() as tasks:
-            for _ in range(self.at_once):
-                tasks.create_task(self._work(reviewer_for, pending, outcomes))
+            workers = [
+                tasks.create_task(self._work(reviewer_for, jobs, tally), context=git.context.copy())
+                for _ in range(self.at_once)
+            ]
+            try:
+                await asyncio.wait(workers)
+            finally:
+                git.cancel()  # Or Ctrl-C would wait for a slow fetch.
 
     async def _work(
-        self, reviewer_for: ReviewerFor, pending: Iterator[Job], outcomes: Mapping[Job, Outcome]
+        self, reviewer_for: ReviewerFor, jobs: Iterator[tuple[Job, Outcome]], tally: _Tally
     ) -> None:
-        for job in pending:
-            outcome = outcomes[job]
+        for job, outcome in jobs:
             try:
-                outcome.review = await self._review(reviewer_for, job, outcomes)
+                outcome.review = await self._review(reviewer_for, job, outcome, tally)
                 outcome.spent = outcome.review.result.meta.usage
             except Exception as error:
                 if os.environ.get("QUORUM_DEBUG"):
                     raise
                 outcome.error = as_quorum_error(error)
-            self.on_step(replace(_step(outcomes), ended=(job, outcome)))
+            tally.end(job)
             if self.on_end:
                 await self.on_end(job, outcome)
 
     async def _review(
-        self, reviewer_for: ReviewerFor, job: Job, outcomes: Mapping[Job, Outcome]
+        self, reviewer_for: ReviewerFor, job: Job, outcome: Outcome, tally: _Tally
     ) -> Review:
         def on_progress(progress: Progress) -> None:
-            outcomes[job].spent = progress.usage
-            self.on_step(replace(_step(outcomes), notice=progress.notice))
+            outcome.spent = progress.usage
+            tally.report(progress.notice)
 
         answers = PricedAnswers(self.answers, self.config) if self.answers else None
         options = Options(store=answers, on_progress=on_progress)
@@ -99,8 +132,3 @@ class Runner:
             result = (await reviewer_for(job, change).decide(change, options)).result
         cost = answers.whole_cost(result.meta.usage) if answers else result.meta.usage
         return Review(result=result, seconds=time.monotonic() - started, cost=cost)
-
-
-def _step(outcomes: Mapping[Job, Outcome]) -> Step:
-    done = sum(bool(each.review or each.error) for each in outcomes.values())
-    return Step(done, len(outcomes), total(each.spent for each in outcomes.values()))

@@ -78,6 +78,16 @@ def _has_parents(repository: Repository, commit: str) -> bool:
     return repository.git.run("cat-file", "commit", commit).split(b"\n")[1].startswith(b"parent ")
 
 
+@dataclass(frozen=True, kw_only=True)
+class _GitStoringApart(Git):
+    """Keeps new objects in a directory of ours. Temporary repositories would inherit a variable."""
+
+    objects: Path
+
+    def _environment(self) -> dict[str, str]:
+        return {**super()._environment(), "GIT_OBJECT_DIRECTORY": str(self.objects)}
+
+
 @contextmanager
 def _untouched(repository: Repository) -> Iterator[Repository]:
     """What a partial clone lacks is fetched from its own remote, into a temporary directory."""
@@ -87,7 +97,7 @@ def _untouched(repository: Repository) -> Iterator[Repository]:
     with tempfile.TemporaryDirectory(prefix="quorum-") as name:
         objects = Path(name).resolve() / "objects"
         (objects / "info").mkdir(parents=True)
-        git = repository.git.with_variables(GIT_OBJECT_DIRECTORY=str(objects))
+        git = _GitStoringApart(**vars(repository.git), objects=objects)
         overlay = PartialClone(git, objects.parent)
         overlay.borrow(repository)
         yield overlay

@@ -11,7 +11,7 @@ import click
 from quorum._version import __version__
 from quorum.errors import INTERRUPTED, as_quorum_error
 
-COMMANDS = ("review", "ci", "init", "doctor", "report", "bench", "mcp", "serve", "keys")
+COMMANDS = ("review", "ci", "init", "doctor", "report", "replay", "bench", "mcp", "serve", "keys")
 
 
 class _Commands(click.Group):

@@ -59,11 +59,13 @@ def for_a_terminal(report: Report) -> str:
             text, start = Text(each.text), each.text.find(each.word)
             text.stylize(each.style, start, start + len(each.word))
             gutter = each.gutter or ""
+            indent = "  " if gutter else ""
             if each.gutter is None:
                 text.truncate(width, overflow="ellipsis")
-            for piece in text.wrap(console, width - len(gutter)):
+            for number, piece in enumerate(text.wrap(console, width - len(gutter + indent))):
                 piece.rstrip()
-                console.print(Text.assemble((gutter, "dim"), piece), soft_wrap=True)
+                margin = gutter + indent if number else gutter
+                console.print(Text.assemble((margin, "dim"), piece), soft_wrap=True)
     return captured.get()
 
 
@@ -153,12 +155,17 @@ def _notes(report: Report) -> Iterator[str]:
         yield "`failOn` is `none`, so the table shows what would block at the default, `high`."
     if report.shortfall:
         yield report.shortfall
-    yield f"The reviews cost {usage(report.cost)}."
-    if report.cost.input_tokens and report.cost.cost_usd is None:
-        yield "Set the provider's `price` to see the cost in dollars."
-    spent = usage(report.spent) if report.spent.requests else "nothing"
-    yield f"This run took {duration(report.seconds)}, and spent {spent}."
+    yield from _bill(report)
     if report.stopped:
         yield "The replay was stopped before its end, so this is not the whole picture."
     elif verdicts["incomplete"] or any(result.meta.incomplete for result in results):
         yield "Run the command again to retry what is incomplete."
+
+
+def _bill(report: Report) -> Iterator[str]:
+    cost, spent = report.cost, report.spent
+    yield f"Cost in all: {usage(cost)}."
+    if cost.input_tokens and cost.cost_usd is None:
+        yield "Set the provider's `price` to see the cost in dollars."
+    share = "nothing" if not spent.requests else "all of that" if spent == cost else usage(spent)
+    yield f"This run took {duration(report.seconds)} and spent {share}."

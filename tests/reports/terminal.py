@@ -11,7 +11,7 @@ from tests.support.command import QUORUM, clean_env
 def on_a_terminal(*args, env, cwd=None, stderr=subprocess.STDOUT):
     """The exit code, and everything that was written to the screen."""
     ours, theirs = pty.openpty()
-    env = clean_env(TERM="xterm-256color", COLUMNS="100", **env)
+    env = clean_env(**{"TERM": "xterm-256color", "COLUMNS": "100", **env})
     screen = b""
     with subprocess.Popen([QUORUM, *args], env=env, cwd=cwd, stdout=theirs, stderr=stderr) as run:
         os.close(theirs)
