@@ -44,7 +44,7 @@ class GitLabRig(Rig):
             pull.edit(note, "maintainer", change(note["body"]))
 
     def copy_comment(self, pull, comment, author=None):
-        place = {"position": comment["position"], "resolvable": True}
+        place = {"position": comment["position"] | pull.versions[-1], "resolvable": True}
         return pull.add_note(author or BOT, comment["body"], **place)
 
     def open_comments(self, pull):
