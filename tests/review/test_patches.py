@@ -253,6 +253,15 @@ def test_the_model_looks_up_a_helper_and_the_voters_read_it_patched(fix, repo, m
     assert not any("Nothing gets by" in prompt for prompt in model.vote_prompts)
 
 
+def test_a_search_finds_the_patched_lines_beside_those_of_other_files(fix, model):
+    model.voter = lambda prompt: after_lookups(
+        [search(r"db\.lookup")], lambda found: rejects_any_patch(prompt)
+    )(prompt)
+    fix(HEAD, BIND, base={"app.py": BASE, "api.py": "db.lookup(1)\n", "cli.py": "db.lookup(2)\n"})
+    found = model.vote_prompts[-1].partition("<<<RESULTS")[2]
+    assert re.findall(r"db\.lookup\((.*)\)", found) == ["1", '"name = ?", name', "2"]
+
+
 def test_the_voters_see_the_patched_line_and_then_what_changed(fix, model):
     fix(HEAD, edit("app.py", "import db", "import os\nimport db"), BIND)
     first, *_, last = filter(is_on_patch, model.vote_prompts)

@@ -36,7 +36,7 @@ class Fixer:
         self._conversations = review.conversations
         self._run = review.conversations.worker.run
         self._ledger = ledger
-        # Each trial that is searched holds a copy of the repository's text.
+        # Findings wait here, so that a limit leaves some patches verified and not all half done.
         self._turns = asyncio.Semaphore(self._model.concurrency)
 
     async def fix(self, claim: Claim) -> Patch:
@@ -89,7 +89,7 @@ class Fixer:
         return Trial(patch, claim, self._policy.profile, self._locator)
 
     async def _vote(self, trial: Trial) -> None:
-        talks = replace(self._conversations, lookups=trial.locator.evidence.lookups)
+        talks = replace(self._conversations, lookups=trial.lookups)
         panel = Panel(self._policy, self._models, trial.locator, trial.past, talks, _OCCASION)
         self._ledger.votes += len(self._policy.profile.lenses)
         verdict = await panel.vote(trial.claim, trial.cited())

@@ -9,6 +9,7 @@ from quorum.change.treatment import treat
 from quorum.config.model import Profile
 from quorum.evidence.gather import Evidence
 from quorum.evidence.head import Head, Texts
+from quorum.evidence.lookups.patched import PatchedLookups
 from quorum.evidence.model import Lead
 from quorum.evidence.scanner.scan import scan
 from quorum.review.align import compare
@@ -46,6 +47,7 @@ class Trial:
         if all(_code(head, each) == _code(evidence.head, each) for each in self._edits):
             raise NoPatchError("The patch changes no code.")
         self.locator = Locator(profile, after, evidence, locator.origins)
+        self.lookups = PatchedLookups(evidence.head, locator.evidence.lookups, self._edits)
         self.past = _Unpatched(self.locator, Texts(before.after))
         self.claim = self._followed(claim)
 
