@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from quorum.change.compare import compare
-from quorum.change.git import Git, search_path
+from quorum.change.git import Git, GitExitError, search_path
 from quorum.change.history import Ancestry, ancestry, with_bases_joined
 from quorum.change.model import Change, Tree
 from quorum.change.remote import ALL_HISTORY, Connection, Remote, origin_of
@@ -58,7 +58,7 @@ class Mirror:
         if self._remote:
             tip = self._remote.branch_tip(name)
         else:
-            tip = self._local(f"refs/remotes/origin/{name}") or self._local(f"refs/heads/{name}")
+            tip = self._ref(f"refs/remotes/origin/{name}") or self._ref(f"refs/heads/{name}")
         if not tip:
             raise GitError(f"There is no branch `{name}`. Check the name of the base branch.")
         self._sources[tip] = tip
@@ -120,6 +120,13 @@ class Mirror:
 
     def _local(self, rev: str) -> str | None:
         return self._workspace.resolve(rev) if self._workspace else None
+
+    def _ref(self, name: str) -> str | None:
+        """Only that very ref. If it is missing, git would take a tag of the same name."""
+        with suppress(GitExitError):
+            if self._workspace:
+                return self._workspace.git.text("show-ref", "--verify", "--hash", "--", name)
+        return None
 
     @cached_property
     def _checked_out(self) -> str | None:

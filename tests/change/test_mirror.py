@@ -202,6 +202,7 @@ def test_a_checkout_with_no_remote_uses_its_own_refs(repo):
     base = repo.commit({"a.py": "1\n"})
     repo.git("checkout", "--quiet", "-b", "topic")
     repo.commit({"a.py": "2\n"})
+    repo.git("tag", "refs/remotes/origin/main")  # git would take it for the missing ref.
     with open_mirror(repo.path, None) as mirror:
         assert mirror.branch_tip("main") == base
         assert mirror.default_branch() is None
