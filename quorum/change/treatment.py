@@ -40,6 +40,10 @@ LFS_HEADER = "version https://git-lfs.github.com/spec/v1"
 
 _LFS_FIELDS = rb"\r?\noid sha256:[0-9a-f]{64}\r?\nsize \d{1,20}\r?\n?"
 _LARGEST_READ_IN_FULL = 64 << 10
+_FIRST_LINE_CHARS = 256
+_PLAIN_DATA = (".txt", ".csv", ".tsv", ".log")
+# No TypeScript starts so.
+_MPEG_STREAM = rb"G@[\0\x11].{185}G"
 
 
 def classify(path: str, mode: str | None, sample: bytes) -> Content:
@@ -72,13 +76,21 @@ def text_of(path: str, mode: str | None, content: Content, data: bytes) -> str:
     """What is reviewed of a readable file."""
     if content == "text":
         text = whole_text(data)
-    elif (is_script := _is_script(path, mode, data)) and len(data) <= _LARGEST_READ_IN_FULL:
+    elif _is_read_in_full(path, mode, data):
         text = without_junk(data)
     else:
-        text = runs_of_text(data, short_lines=is_script or not repels_shells(data))
-    if "\r" in text:
-        text = (f"{text}\n" if text.endswith("\r") else text).replace("\r\n", "\n")
+        could_run = _is_script(path, mode, data) or not repels_shells(data)
+        text = runs_of_text(data, short_lines=could_run)
+    text += "\n" if text.endswith("\r") else ""
+    if "\r\n" in text and not depends_on_line_ends(path, text):
+        text = text.replace("\r\n", "\n")
     return without_payloads(text, path)
+
+
+def depends_on_line_ends(path: str, text: str) -> bool:
+    """To a shell, a CR undoes the backslash before it, and is part of a here-document's end."""
+    written_in = languages(path, text[:_FIRST_LINE_CHARS].partition("\n")[0])
+    return bool(written_in & {"shell", "makefile"} and re.search(r"\\\r?\n|<<", text))
 
 
 def source_text(path: str, data: bytes) -> str | None:
@@ -139,6 +151,15 @@ def may_be_stronger(alias: Entry) -> bool:
         return False
     names = {path.rpartition("/")[2] for path in (alias.path, alias.target)}
     return len(names) > 1 or is_document(alias.path) != is_document(alias.target)
+
+
+def _is_read_in_full(path: str, mode: str | None, data: bytes) -> bool:
+    """Source always is. Large data is not, even if it is executable or has a name like source."""
+    if len(data) <= _LARGEST_READ_IN_FULL:
+        return _is_script(path, mode, data)
+    is_video = path.lower().endswith((".ts", ".mts")) and re.match(_MPEG_STREAM, data, re.DOTALL)
+    is_data = is_video or path.lower().endswith(_PLAIN_DATA)
+    return data.startswith(b"#!") or (has_source_name(path) and not is_data)
 
 
 def _is_script(path: str, mode: str | None, data: bytes) -> bool:

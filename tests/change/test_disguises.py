@@ -136,13 +136,13 @@ def test_folders_that_link_to_each_other_stop_nothing(pushed, repo):
     ("path", "opening"),
     [
         ("tool.pyz", b"#!/usr/bin/env python3\n" + ZIP),
-        ("clip.ts", b"G@\x11\x10\0"),
+        ("clip.ts", b"G@\x11\x10\0".ljust(188, b"\xff") + b"G"),
+        ("fixture.txt", b""),
         ("README.docx", ZIP),
-        ("installer.sh", b"#!/bin/sh\ntail -n +3 $0 | tar xz; exit\n"),
     ],
     ids=lambda value: value[:12] if isinstance(value, str) else "",
 )
-def test_a_large_binary_costs_little_whatever_its_name(pushed, path, opening):
+def test_a_large_binary_costs_little_unless_it_is_a_script(pushed, path, opening):
     assert len(pushed({path: opening + noise(300_000)}).sent) < 15_000
 
 
@@ -177,3 +177,22 @@ def test_a_pointer_with_an_absurd_size_is_text(pushed):
 def test_a_new_byte_order_mark_is_a_change_of_encoding(pushed):
     pushed.commit({"a.py": HANDLER})
     assert pushed({"a.py": "\ufeff" + HANDLER}).sent == ""
+
+
+@pytest.mark.parametrize(("name", "opening"), [("a.py", "#"), ("tool", "#!/usr/bin/python3\n#")])
+def test_no_amount_of_junk_hides_source(pushed, name, opening):
+    call = "\uff45\uff56\uff41\uff4c(x)"  # Python reads these wide letters as `eval`.
+    seen = pushed({name: opening + "\x01\x02é" * 30_000 + f"\nx=input()\n{call}\n"})
+    assert call in seen.code
+
+
+@pytest.mark.parametrize("name", ["a.sh", "Makefile"])
+@pytest.mark.parametrize("also", ["", "echo more\n"])
+@pytest.mark.parametrize(
+    ("text", "line"), [("echo a \\\nrm -rf x\n", "echo a \\"), ("cat <<E\nx\nE\nrm x\n", "E")]
+)
+def test_a_line_end_that_a_shell_reads_differently_is_shown(pushed, name, also, text, line):
+    pushed.commit({name: text})
+    seen = pushed({name: f"\n{text}".replace(f"\n{line}\n", f"\n{line}\r\n")[1:] + also})
+    assert f"+ {line}<U+000D>\n" in seen.code
+    assert [row.status for row in seen.piped().meta.coverage] == ["reviewed"]
