@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 
 _STAND_IN = re.compile(r"\[masked(?: \w{8})?\]|\[left out: [^\]]*\]")
 _ESCAPE = re.compile(r"<U\+([0-9A-F]{4,5})>")
+_OUTLINE = re.compile(r'(?i)[mlhvcsqtaez\d\s,.+-]*(?="|$)')
 _BASE64_LINE = re.compile(r"""\s*"?[A-Za-z0-9+/]+=*(\\n)?["',);\s]*""")
 
 
@@ -39,7 +40,9 @@ def audit(project, base, head, coverage, shown):
                 continue
             occurrences[line] += 1
             total += occurrences[line] > before[line]
-            if not _is_covered(line, texts.get((path, number))):
+            rest = _after_outline(line) if has_payloads and path.endswith(".svg") else line
+            seen = texts.get((path, number))
+            if rest and not (_is_covered(line, seen) or _is_covered(rest, seen)):
                 # Which of several equal lines is the new one is for the diff to choose.
                 not_shown[line] += 1
                 if not_shown[line] > before[line]:
@@ -53,11 +56,18 @@ def _lines(data):
     return [line.removesuffix("\r") for line in text.split("\n")]
 
 
+def _after_outline(line):
+    """Without the end of a drawing's coordinates that began on an earlier line."""
+    outline = _OUTLINE.match(line)
+    return line[outline.end() :] if outline else line
+
+
 def _is_covered(line, texts):
     """A long line arrives in overlapping pieces."""
     if not texts or line in texts:
         return bool(texts)
     pieces = [_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text) for text in texts]
+    pieces = [piece.removesuffix("\r") for piece in pieces]
     reached = 0
     for start, end in sorted(span for piece in pieces for span in _spans(piece, line)):
         if start <= reached:

@@ -1,7 +1,4 @@
-"""A model that looks things up and proposes findings, but never lets one block.
-
-Each reply depends on the request alone, so a commit is reviewed the same way every time.
-"""
+"""A model that looks things up and proposes findings, but never lets one block."""
 
 import random
 import re
@@ -9,10 +6,14 @@ from typing import NamedTuple
 
 from tests.support.model import ScriptedModel, files, finding, read, search, shown_change, vote
 
+SUMMARY = "The scripted finder chose this line by chance."
+
 _HEADING = re.compile(r"=== (.+?) \((?:added|modified|deleted|renamed from )")
 _ROW = re.compile(r"(\d+)([-+ ]?) (.*)")
 _SHARE_WITH_SEARCH = 0.5
 _SHARE_WITH_FINDING = 0.25
+# Or the votes on a large change would spend its limits.
+_MOST_FINDINGS = 10
 _LONGEST_QUOTE = 200
 
 
@@ -39,6 +40,7 @@ class CuriousModel(ScriptedModel):
         self.finder, self.voter = self._find, _vote
         self.shown = set()
         """Every row that the finder was given."""
+        self._proposed = 0
 
     @property
     def env(self):
@@ -47,6 +49,7 @@ class CuriousModel(ScriptedModel):
     def forget(self):
         self.received.clear()
         self.shown.clear()
+        self._proposed = 0
 
     def _find(self, prompt):
         rows = list(rows_of(prompt))
@@ -59,17 +62,19 @@ class CuriousModel(ScriptedModel):
         has_finding = chance.random() < _SHARE_WITH_FINDING
         if _may_look_up(prompt):
             return {"lookups": _lookups(row, chance)}
-        if not has_finding:
+        if not has_finding or self._proposed >= _MOST_FINDINGS:
             return {"findings": []}
+        self._proposed += 1
         trace = [{"file": r.path, "line": r.number, "note": "It passes."} for r in (source, row)]
         quote = row.text.strip()[:_LONGEST_QUOTE]
-        return {"findings": [finding(row.path, quote, row.number, trace=trace)]}
+        return {"findings": [finding(row.path, quote, row.number, summary=SUMMARY, trace=trace)]}
 
 
 def _vote(prompt):
     rows = [row for row in rows_of(prompt) if re.search(r"\w{4}", row.text)]
     chance = random.Random(shown_change(prompt))
-    keep = chance.random() < 0.5
+    # A scanner's lead is rejected: one for a credential blocks at any severity.
+    keep = chance.random() < 0.5 and SUMMARY in prompt
     if rows and chance.random() < 0.3 and _may_look_up(prompt):
         return {"lookups": _lookups(chance.choice(rows), chance)}
     return vote(keep, severity="low")

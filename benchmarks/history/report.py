@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 _COSTLIEST = 20
-_SUMS = ("files", "lines", "requests", "bytes", "lookups", "kept", "discarded")
+_SUMS = ("files", "lines", "requests", "bytes", "lookups", "kept", "discarded", "leads")
 
 
 def report(sample, records):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import quorum
 from benchmarks.history.audit import audit
+from benchmarks.history.model import SUMMARY
 from quorum.cli.options import FORMATS
 from tests.support.command import run_quorum
 from tests.support.github import GitHub, PullRequest
@@ -44,6 +45,7 @@ def try_commit(commit, project, model):
         "lookups": result.meta.usage.lookups,
         "kept": len(result.kept),
         "discarded": len(result.discarded),
+        "leads": sum(each.summary != SUMMARY for each in result.discarded),
         **cost,
     }
 
