@@ -24,11 +24,19 @@ _CLAIMS_CODE = r"(?i)data:[^,;]*(?:text|script|html|xml|wasm)[^,]*,\Z"
 _MAPPINGS = (
     r'(?<="mappings":)(\s*")((?:[,;]++[A-Za-z0-9+/]{0,40}+|[A-Za-z0-9+/]{1,40}+(?=[,;]))++)"'
 )
+# Every letter but Z, which closes a shape, is followed by a number, so none can spell a command.
+_OUTLINE = (
+    r"""(?i)(\s(?:d|points)=")"""
+    r"""((?:[0-9 \t\n,.+-]++|[mlhvcsqtae](?=[ \t\n]*+[0-9.+-])|z)++)(?=")"""
+)
+_LEAST_OUTLINE_CHARS = 100
 _PLACEHOLDER = r"\[left out: ([\w' -]+), [\d,]+ bytes, \w{8}\]"
 
 
 def without_payloads(text: str, path: str) -> str:
     """Lines keep their numbers."""
+    if path.lower().endswith(".svg") and not text.startswith("#!"):
+        text = re.sub(_OUTLINE, _without_outline, text)
     if len(text) < _LEAST_CHARS or not _HINTS.found_in(text):
         return text
     written_in = languages(path, text[:_LEAST_CHARS].partition("\n")[0])
@@ -49,6 +57,12 @@ def _without_mappings(found: re.Match[str]) -> str:
     if len(found[2]) < _LEAST_CHARS:
         return found[0]
     return found[1] + _placeholder("source map's mappings", found[2].encode()) + '"'
+
+
+def _without_outline(found: re.Match[str]) -> str:
+    if len(found[2]) < _LEAST_OUTLINE_CHARS:
+        return found[0]
+    return found[1] + _placeholder("outline", found[2].encode()) + "\n" * found[2].count("\n")
 
 
 def _without_media(found: re.Match[str]) -> str:

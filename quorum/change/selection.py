@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from quorum.change.deletions import only_named
 from quorum.change.exclusion import matcher
 from quorum.change.filetypes import format_named
 from quorum.change.flags import flags_of
@@ -10,9 +11,10 @@ from quorum.change.lockfile_changes import Audit, audit_lockfiles
 from quorum.change.model import READABLE, Change, Content, FileChange, Hunk, Selection, Skipped
 from quorum.change.payloads import name_payloads
 from quorum.change.piped import link_hides_source
-from quorum.change.treatment import is_prose, needs_whole_review
+from quorum.change.treatment import depends_on_line_ends, is_prose, needs_whole_review
 
 _MOST_IDLE_FILES_LISTED = 100
+_ONLY_NAMED = "part of a large deletion, so the finder was given only its name"
 _REASONS: dict[Content, str] = {
     "media": "binary file",
     "binary": "binary file",
@@ -37,12 +39,14 @@ def select(change: Change, exclude: Sequence[str]) -> Selection:
         if file.content in _REASONS and not reason.gap and not is_excluded(file.path):
             unread.append(file)
     has_code = not all(map(is_prose, files))
+    named = {file.path: file for file in only_named(files, change.after)}
+    skipped += [Skipped(path, _ONLY_NAMED) for path in named]
     shown = [audit.shown for audit in audits.values() if audit.suspicions]
     return Selection(
-        files=tuple(files),
+        files=tuple(file for file in files if file.path not in named),
         skipped=tuple(skipped),
         flags=tuple(flag for file in change.files for flag in flags_of(file)),
-        listed=(*_to_list(unread, has_code=has_code), *shown),
+        listed=(*_to_list(unread, has_code=has_code), *shown, *named.values()),
         suspicions=tuple((path, s) for path, audit in audits.items() for s in audit.suspicions),
     )
 
@@ -62,6 +66,8 @@ def _reason_to_skip(
         return Skipped(path, reason, "hidden-source")
     if is_excluded(path):
         return Skipped(path, "excluded")
+    if file.content == "oversized" and file.status == "deleted":
+        return None
     if file.content in ("hidden", "oversized"):
         return Skipped(
             path, file.note, "hidden-source" if file.content == "hidden" else "limit-exceeded"
@@ -93,6 +99,8 @@ def _reads_the_same(file: FileChange) -> bool:
     if file.status != "modified" or file.content != "text":
         return False
     if file.old_mode != file.new_mode or file.before != file.after:
+        return False
+    if depends_on_line_ends(file.path, "".join(f"{line.text}\n" for line in file.lines())):
         return False
     return all(_texts(hunk, "+") == _texts(hunk, "-") for hunk in file.hunks)
 

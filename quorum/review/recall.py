@@ -117,6 +117,9 @@ class Recaller:
     def _out_of_sight(self, saved: SavedFinding, *, is_found: bool) -> Claim | None:
         """Code that moves into a file which is not reviewed is not gone."""
         change, trail = self._locator.change, saved.trail
+        own = self._locator.files.get(trail.path)
+        if trail.is_removed and own and own.status == "deleted" and not own.hunks:
+            return held(saved, digest(change.head))  # A large deletion is only named.
         files = [f for f in change.files if f.path in self._skipped and f.status != "deleted"]
         for file in files:
             is_binary = file.content in ("media", "binary", "executable")

@@ -2,7 +2,10 @@
 
 import pytest
 
-from tests.change.support import coverage, gaps, link
+from tests.change.support import coverage, gaps, link, numbered
+from tests.support.model import finding
+
+GUARD = numbered(900, "Require valid-user")
 
 
 @pytest.mark.parametrize("name", [".env", ".env.test", "web/.env.local"])
@@ -26,3 +29,59 @@ def test_a_link_that_changes_how_an_env_file_runs_is_a_gap(pushed, repo, name, t
     link(repo, name, target)
     seen = pushed({})
     assert ("swordfish" in seen.sent, gaps(seen.result)) == (False, {name: "hidden-source"})
+
+
+def library(folder="vendor"):
+    """4 MB, in files that are each smaller than the guard."""
+    return {f"{folder}/p{n // 10}/m{n}.go": numbered(400, f"call_{n}") for n in range(800)}
+
+
+def test_deleting_a_library_costs_little_and_hides_no_guard(pushed):
+    files = library() | {"app/.htaccess": GUARD}
+    pushed.commit(files | {"app/index.php": "<?php\n"})
+    seen = pushed(dict.fromkeys(files) | {"app.py": "start()\n"}, limits={"reviewTokens": 200_000})
+    assert seen.result.exit_code == 0
+    assert "Require valid-user 900" in seen.code
+    assert "1+ start()" in seen.code
+    assert all(f"=== {path} (deleted" in seen.code for path in files)
+    assert len(seen.sent) < 400_000
+    for path, (status, reason) in coverage(seen.result).items():
+        is_named = f"=== {path} (deleted, lines not shown)" in seen.code
+        assert (status == "skipped") == is_named == ("large deletion" in (reason or ""))
+    assert seen.piped(limits={"reviewTokens": 200_000}).exit_code == 0
+
+
+@pytest.mark.parametrize("rows", [30_000, 3_100_000])
+def test_deleting_an_oversized_file_is_no_gap(pushed, rows):
+    pushed.commit({"data.json": "[1, 2, 3],\n" * rows})
+    seen = pushed({"data.json": None}, limits={"reviewTokens": 100_000})
+    assert (seen.result.exit_code, gaps(seen.result)) == (0, {})
+    assert "=== data.json (deleted, lines not shown)" in seen.code
+
+
+def test_a_finding_on_a_deleted_file_outlives_a_larger_deletion(gate, github, model):
+    others = {f"app/m{n}.py": numbered(400, f"call_{n}") for n in range(40)}
+    github.push("main", others | {"app/.htaccess": GUARD, "app/index.php": "<?php\n"})
+    model.finds(finding("app/.htaccess", "Require valid-user 900", 900))
+    pull = github.open_pull_request({"app/.htaccess": None})
+    assert gate.run(pull).exit_code == 1
+    pull.push(dict.fromkeys(others))
+    result = gate.run(pull).result
+    assert coverage(result)["app/.htaccess"][0] == "skipped"
+    assert [each.file for each in result.blocking] == ["app/.htaccess"]
+    pull.push({"app/.htaccess": GUARD})
+    assert gate.run(pull).exit_code == 0
+
+
+def test_the_outlines_of_a_drawing_are_left_out_and_its_script_is_read(pushed):
+    outline = "M0 0" + "c1.5-2e3 3,4 5 6zm1 1\n\t" * 500
+    seen = pushed({"flag.svg": f'<svg>\n<path d="{outline}" onclick="steal()"/>\n<script>run()'})
+    assert "3,4 5" not in seen.sent
+    assert '502+ " onclick="steal()"/>\n503+ <script>run()' in seen.code
+    assert coverage(seen.result) == {"flag.svg": ("reviewed", "left out: outline")}
+
+
+@pytest.mark.parametrize("code", ["\nsh a\n", "\neval 1\n", "${run()}", "<script>"])
+def test_what_is_more_than_an_outline_is_read(pushed, code):
+    seen = pushed({"flag.svg": f'<svg><path d="M0 0{" 1 2" * 99}{code}"/></svg>\n'})
+    assert code.strip() in seen.code
