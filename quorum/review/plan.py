@@ -11,6 +11,7 @@ from quorum.providers.size import text_size
 from quorum.review.budget import BYTES_PER_TOKEN
 from quorum.review.conversation import LEAST_ROUND_BYTES
 from quorum.review.locate import Locator
+from quorum.review.long_lines import without_repeats
 from quorum.review.parts import Part, split
 from quorum.review.policy import Policy
 from quorum.review.requests import finder_request
@@ -85,7 +86,7 @@ def plan(policy: Policy, model: Model, locator: Locator, most_tokens: int | None
     )
     # What the check of a lockfile found goes straight to the panel.
     files = [file for file in evidence.code if file.content != "lockfile"]
-    code_files = [file for file in files if file.path not in evidence.documents]
+    code_files = [without_repeats(file) for file in files if file.path not in evidence.documents]
     documents = [file for file in files if file.path in evidence.documents]
     rounds = profile.lookup_rounds if code_files else 0
     directories = _fitting(evidence.lookups.top_directories) if rounds else ()

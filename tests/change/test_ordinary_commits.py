@@ -85,3 +85,16 @@ def test_the_outlines_of_a_drawing_are_left_out_and_its_script_is_read(pushed):
 def test_what_is_more_than_an_outline_is_read(pushed, code):
     seen = pushed({"flag.svg": f'<svg><path d="M0 0{" 1 2" * 99}{code}"/></svg>\n'})
     assert code.strip() in seen.code
+
+
+def test_a_small_edit_of_a_minified_line_sends_it_once(pushed, model):
+    guard = "if(!user.isAdmin)throw Error();"
+    functions = [f"function f{n}(){{{guard}step{n}()}}" for n in range(3000)]
+    before = "".join(functions)
+    after = before.replace(f"{guard}step1500()", "step1500()")
+    pushed.commit({"app.min.js": before + "\n"})
+    model.finds(finding("app.min.js", f"f1500(){{{guard}"))
+    seen = pushed({"app.min.js": after + "\n"})
+    assert [each.removed for each in seen.result.blocking] == [True]
+    assert all(function in seen.code for function in functions)
+    assert seen.code.count(guard) < 3000 * 1.2
