@@ -71,7 +71,8 @@ _PLAIN_DOCUMENT = (
     r"(\.txt)?"
 )
 _TEMPLATE = r"(?i)(^|/)(_?templates?|_?layouts|_includes|views|prompts)/|\.(tm?pl|j2|jinja|erb)\."
-_INTERPRETER = r"#!\s*(?:\S*/)?(?:env\s+(?:-\S+\s+|\w+=\S*\s+)*(?:\S*/)?)?([^\s\d]*)"
+# Not `#![no_std]`, with which Rust sets an attribute.
+_INTERPRETER = r"#!(?!\[[^\s/]*(?!\S))\s*(?:\S*/)?(?:env\s+(?:-\S+\s+|\w+=\S*\s+)*(?:\S*/)?)?([^\s\d]*)"
 
 _DATA = r"(\.(ya?ml|json|toml|ini|cfg|conf|xml|txt|properties|csv))"
 _SECRET_WORD = (

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.change.support import coverage, gaps, link, numbered
+from tests.change.support import changed, coverage, gaps, link, numbered
 from tests.support.model import finding
 
 GUARD = numbered(900, "Require valid-user")
@@ -98,3 +98,10 @@ def test_a_small_edit_of_a_minified_line_sends_it_once(pushed, model):
     assert [each.removed for each in seen.result.blocking] == [True]
     assert all(function in seen.code for function in functions)
     assert seen.code.count(guard) < 3000 * 1.2
+
+
+def test_an_attribute_of_rust_is_no_interpreter(pushed):
+    pushed.commit({"lib.rs": "#![allow(unused_imports)]\n" + numbered(99, "// line")})
+    pushed.commit({"lib.rs": numbered(99, "// line")})
+    [file] = pushed.change().files
+    assert changed(file) == ["-#![allow(unused_imports)]"]
