@@ -89,7 +89,9 @@ class DiffCall(Call):
         " repository, since the reviewers see no code beyond the diff." + _THEN
     )
 
-    diff: str = Field(description="The text of the diff, as `git diff` prints it. Not a path.")
+    diff: str = Field(
+        description="The text of the diff, as `git diff` prints it, with no code fence."
+    )
 
     def source(self, directory: Path, exclude: Sequence[str]) -> Source:
         return nullcontext(lambda: parse_diff(self.diff.encode()))

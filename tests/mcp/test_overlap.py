@@ -2,12 +2,13 @@
 
 import asyncio
 import os
+import shutil
 from itertools import pairwise
 
 import pytest
 
 from tests.mcp.client import Held, connect, review, until
-from tests.support.model import finding, vote
+from tests.support.model import finding, search, vote
 from tests.support.samples import FLAW, FLAWED, FLAWED_DIFF, QUERY, SAFE, diff_of
 from tests.support.server import Response
 
@@ -31,10 +32,10 @@ def limited(model, tmp_path, concurrency):
     return config_with(tmp_path, **where, concurrency=concurrency)
 
 
-def stalling_script(path, unless=""):
+def stalling_script(path, first=""):
     """It writes its process id beside itself, and waits. Returns the file for that id."""
     path.write_text(
-        f'#!/bin/sh\n{unless}\necho $$ >"$0.part"; mv "$0.part" "$0.pid"\nexec sleep 600\n'
+        f'#!/bin/sh\n{first}\necho $$ >"$0.part"; mv "$0.part" "$0.pid"\nexec sleep 600\n'
     )
     path.chmod(0o755)
     return path.with_suffix(".pid")
@@ -128,6 +129,32 @@ async def test_cancelling_ends_a_providers_process(project, tmp_path):
         call.cancel()
         await until(lambda: has_ended(pid_file))
         assert (await review(client, "diff", diff=""))["verdict"] == "empty"
+
+
+@pytest.mark.parametrize("stage", ["worktree list", "update-index", "a look-up"])
+async def test_cancelling_ends_git_and_leaves_no_files(project, model, tmp_path, stage):
+    stall_at, temporary = tmp_path / "stall-at", tmp_path / "temporary"
+    stall_at.write_text(stage)
+    temporary.mkdir()
+    real_git = f'echo "$*" | grep -qf {stall_at} || exec {shutil.which("git")} "$@"'
+    pid_file = stalling_script(tmp_path / "git", real_git)
+    project.commit({"app/other.py": "needle = 1\n"})
+    (project.path / "app/users.py").write_text(FLAWED)
+
+    def look_up(prompt):
+        stall_at.write_text(".")
+        return {"lookups": [search("needle")]}
+
+    model.finder = look_up
+    env = {**model.env, "PATH": f"{tmp_path}:/usr/bin:/bin", "TMPDIR": str(temporary)}
+    async with connect(project.path, env=env) as client:
+        call = asyncio.create_task(review(client, "working_tree"))
+        await until(pid_file.exists)
+        call.cancel()
+        await until(lambda: has_ended(pid_file) and not any(temporary.iterdir()))
+        stall_at.write_text("")
+        model.finds(FLAW)
+        assert (await review(client, "working_tree"))["verdict"] == "blocked"
 
 
 async def test_progress_only_rises_and_tells_of_a_wait(project, model):
