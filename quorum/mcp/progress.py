@@ -27,10 +27,13 @@ class ProgressRelay:
         self._changed = asyncio.Event()
 
     def update(self, progress: Progress) -> None:
-        self._state = (
-            f"Parts {progress.parts_done}/{progress.parts}, "
-            f"votes {progress.votes_done}/{progress.votes}; {usage(progress.usage)}"
-        )
+        done = [
+            f"Parts {progress.parts_done}/{progress.parts}",
+            f"votes {progress.votes_done}/{progress.votes}",
+        ]
+        if progress.patches:
+            done.append(f"patches {progress.patches_done}/{progress.patches}")
+        self._state = f"{', '.join(done)}; {usage(progress.usage)}"
         self._notice = progress.notice or self._notice
         self._changed.set()
 

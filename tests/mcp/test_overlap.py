@@ -119,6 +119,18 @@ async def test_cancelling_a_review_leaves_its_twin_to_finish(project, model):
         assert (await twin)["verdict"] == "blocked"
 
 
+async def test_a_cancelled_review_resumes_from_the_answers_that_it_had(project, model):
+    held = model.voter = Held(model.voter)
+    async with connect(project.path, env=model.env) as client:
+        call = asyncio.create_task(review(client, "diff", diff=FLAWED_DIFF))
+        await until(lambda: held.waiting)
+        call.cancel()
+        await asyncio.wait([call])
+        held.release()
+        assert (await review(client, "diff", diff=FLAWED_DIFF))["verdict"] == "blocked"
+    assert len(model.finder_prompts) == 1
+
+
 async def test_cancelling_ends_a_providers_process(project, tmp_path):
     pid_file = stalling_script(tmp_path / "claude", "trap '' TERM")
     options = config_with(tmp_path, protocol="claude-code", model="sonnet", contextTokens=200000)

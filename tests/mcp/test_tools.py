@@ -7,7 +7,7 @@ import pytest
 from mcp import MCPError
 
 from tests.mcp.client import connect, refusal, review
-from tests.support.model import KEY, finding, outage, vote
+from tests.support.model import KEY, edit, finding, outage, patch, vote
 from tests.support.repo import Repo
 from tests.support.samples import FLAW, FLAWED, FLAWED_DIFF, QUERY, SAFE, diff_of
 from tests.support.server import Response
@@ -60,6 +60,29 @@ async def test_an_agent_is_blocked_fixes_its_work_and_passes(project, model):
     assert passed["verdict"] == "passed" and "untrusted" not in passed
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+async def test_a_patch_applies_and_the_next_review_passes(project, model, newline):
+    source = project.path / "app/users.py"
+    source.write_text(FLAWED + "LIMIT = 10\n", newline=newline)
+    bound = 'cursor.execute("SELECT * FROM users WHERE name = ?", (name,))'
+    model.patcher = lambda prompt: patch(edit("app/users.py", QUERY, bound))
+    model.voter = lambda prompt: vote("<<<CITED " not in prompt)
+    async with connect(project.path, "--fixes", env=model.env) as client:
+        blocked = await review(client, "working_tree")
+        assert blocked["verdict"] == "blocked" and "No test was run" in blocked["next"]
+        assert QUERY in source.read_text()
+        project.git_bytes("apply", stdin=blocked["untrusted"]["blocking"][0]["patch"].encode())
+        assert (await review(client, "working_tree"))["verdict"] == "passed"
+
+
+async def test_a_patch_that_fixes_nothing_is_not_offered(project, model):
+    (project.path / "app/users.py").write_text(FLAWED)
+    model.patcher = lambda prompt: patch(edit("app/users.py", QUERY, f"result = {QUERY}"))
+    async with connect(project.path, "--fixes", env=model.env) as client:
+        [found] = (await review(client, "working_tree"))["untrusted"]["blocking"]
+    assert "patch" not in found and "panel" in found["noPatch"]
+
+
 async def test_committed_work_is_reviewed_against_a_base(project, model):
     project.git("checkout", "--quiet", "-b", "topic")
     head = project.commit({"app/users.py": FLAWED})
@@ -101,12 +124,14 @@ async def test_the_config_is_read_once(project, model, tmp_path):
 
 
 async def test_a_cache_directory_serves_the_next_server(project, model, tmp_path):
+    options = "--cache-dir", tmp_path / "cache", "--transcript", tmp_path / "transcripts"
     (project.path / "app/users.py").write_text(FLAWED)
     for _ in range(2):
         model.received.clear()
-        async with connect(project.path, "--cache-dir", tmp_path / "c", env=model.env) as client:
+        async with connect(project.path, *options, env=model.env) as client:
             assert (await review(client, "working_tree"))["verdict"] == "blocked"
     assert model.received == []
+    assert len(list(tmp_path.glob("transcripts/*/"))) == 2
 
 
 async def test_bad_input_is_an_error_with_the_next_step_and_the_server_lives_on(project, model):
