@@ -29,12 +29,12 @@ class PricedAnswers:
         self._store = store
         endpoints = (each for each in config.providers.values() if isinstance(each, Endpoint))
         self._prices = {provider_identity(each): each.price for each in endpoints if each.price}
-        self._saved = interface.Usage()
+        self._reused: dict[str, interface.Usage] = {}
 
     def get(self, key: str) -> str | None:
         answer = self._store.get(key)
         if answer is not None and (receipt := self._store.get(f"receipt {key}")):
-            self._saved += self._at_todays_price(*_RECEIPT.validate_json(receipt))
+            self._reused[key] = self._at_todays_price(*_RECEIPT.validate_json(receipt))
         return answer
 
     def put(self, key: str, value: str, *, worth: float) -> None:
@@ -45,7 +45,7 @@ class PricedAnswers:
 
     def whole_cost(self, spent: Usage) -> Usage:
         """What a review that `spent` this much would have cost with an empty cache."""
-        saved = self._saved
+        saved = sum(self._reused.values(), interface.Usage())
         earlier = Usage(
             requests=spent.reused,
             input_tokens=saved.input_tokens,

@@ -124,4 +124,5 @@ class _Log:
 
 def _done(progress: Progress) -> str:
     parts = f"Parts {progress.parts_done}/{progress.parts}"
-    return f"{parts}, votes {progress.votes_done}/{progress.votes}"
+    patches = f", patches {progress.patches_done}/{progress.patches}" if progress.patches else ""
+    return f"{parts}, votes {progress.votes_done}/{progress.votes}{patches}"

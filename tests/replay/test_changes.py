@@ -1,10 +1,16 @@
 """Which changes a replay reviews, and as what."""
 
+import signal
+import subprocess
+import threading
+
 import pytest
 
 from tests.replay.conftest import UNOWNED, verdicts
+from tests.support.command import QUORUM, clean_env
 from tests.support.model import after_lookups, search
 from tests.support.repo import Repo
+from tests.support.server import Server
 
 
 def files(report):
@@ -117,6 +123,28 @@ def test_any_clone_gives_the_same_verdicts_and_stays_as_it_was(month, repo, mode
     assert verdicts(month.report("--branch", "HEAD~1")) == ["passed", "blocked", "passed"]
     assert any("SIZE_0 = 0" in each and "str(error)" in each for each in model.finder_prompts)
     assert contents(month.path) == before
+
+
+def test_an_interrupt_does_not_wait_for_a_fetch(project, repo):
+    project.commit_ordinary(2)
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone(project, "--bare", "--filter=blob:none")
+    reached, released = threading.Event(), threading.Event()
+
+    def stalls(request):
+        reached.set()
+        released.wait(120)
+
+    with Server(stalls) as remote:
+        repo.git("-C", str(project.path), "remote", "set-url", "origin", remote.url)
+        env = clean_env(**project.env)
+        with subprocess.Popen([QUORUM, "replay"], env=env, cwd=project.path) as process:
+            try:
+                assert reached.wait(60)
+                process.send_signal(signal.SIGINT)
+                assert process.wait(60) == 130
+            finally:
+                released.set()
 
 
 def test_a_change_whose_objects_are_missing_is_one_row(project, repo):

@@ -157,6 +157,11 @@ def test_an_estimate_names_a_change_that_the_limits_would_refuse(month):
     assert "would be incomplete. A " in month.run("--estimate", "--last", 1).stdout
 
 
+def test_an_estimate_needs_no_claude_command(month):
+    month.configure({"protocol": "claude-code", "baseUrl": None, "apiKeyEnv": None})
+    assert month.report("--estimate", "--last", 1)["expected"]["requests"] == 8
+
+
 def test_a_run_needs_the_key(month):
     del month.env["MODEL_KEY"]
     assert "MODEL_KEY is not set" in month.run(exit_code=2).stderr
