@@ -87,6 +87,8 @@ def texts(tmp_path_factory):
             result = quorum.review_range(
                 repo.path, base, "HEAD", config, cache_dir=folder / "cache"
             )
+        patching = quorum.load_config(env=model.env, fixes=True)
+        quorum.review_range(repo.path, base, "HEAD", patching, cache_dir=folder / "cache")
 
     def request(*marks):
         """The longest conversation that holds all of the marks."""
@@ -107,6 +109,7 @@ def texts(tmp_path_factory):
         "prose.txt": request("makes it safe"),
         "vote.txt": request("is defenses.", "limit = 20\n", "<<<TRACE"),
         "second-vote.txt": request("<<<EARLIER"),
+        "patch.txt": request("<<<REVIEW"),
         "report.txt": report("text"),
         "report.md": report("markdown"),
         "report.json": report("json"),
@@ -121,6 +124,7 @@ def texts(tmp_path_factory):
         "prose.txt",
         "vote.txt",
         "second-vote.txt",
+        "patch.txt",
         "report.txt",
         "report.md",
         "report.json",
