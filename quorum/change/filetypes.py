@@ -72,7 +72,9 @@ _PLAIN_DOCUMENT = (
 )
 _TEMPLATE = r"(?i)(^|/)(_?templates?|_?layouts|_includes|views|prompts)/|\.(tm?pl|j2|jinja|erb)\."
 # Not `#![no_std]`, with which Rust sets an attribute.
-_INTERPRETER = r"#!(?!\[[^\s/]*(?!\S))\s*(?:\S*/)?(?:env\s+(?:-\S+\s+|\w+=\S*\s+)*(?:\S*/)?)?([^\s\d]*)"
+_INTERPRETER = (
+    r"#!(?!\[[^\s/]*(?!\S))\s*(?:\S*/)?(?:env\s+(?:-\S+\s+|\w+=\S*\s+)*(?:\S*/)?)?([^\s\d]*)"
+)
 
 _DATA = r"(\.(ya?ml|json|toml|ini|cfg|conf|xml|txt|properties|csv))"
 _SECRET_WORD = (
