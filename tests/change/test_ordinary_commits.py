@@ -105,3 +105,10 @@ def test_an_attribute_of_rust_is_no_interpreter(pushed):
     pushed.commit({"lib.rs": numbered(99, "// line")})
     [file] = pushed.change().files
     assert changed(file) == ["-#![allow(unused_imports)]"]
+
+
+def test_a_file_that_is_reviewed_whole_and_loses_lines_is_scanned(pushed):
+    kept = numbered(60, "x =")
+    pushed.commit({"tool.txt": kept + "old()  # note\n"})
+    seen = pushed({"tool.txt": None, "tool.py": kept + "eval(text)  # note\n"})
+    assert [(each.source, each.line) for each in seen.result.blocking] == [("code-injection", 61)]

@@ -47,7 +47,10 @@ def _code_by_line(file: FileChange, side: Side, text: str | None) -> dict[Line, 
         return {ln: code for hunk in file.hunks for ln, code in _in_hunk(hunk, language).items()}
     other: Side = "-" if side == "+" else "+"
     code: dict[Line, str] = {}
-    for kind, whole in ((side, text), (other, _other_side(file, side, text))):
+    wholes = {side: text}
+    if file.before:  # The hunks of a file that is reviewed whole do not lead to its other version.
+        wholes[other] = _other_side(file, side, text)
+    for kind, whole in wholes.items():
         lines = [line for line in file.changed_lines() if line.kind == kind]
         texts = without_prose(whole, language) if lines else []
         if texts is None:
