@@ -36,6 +36,8 @@ FORMATS = (
     Format("media", "PDF document", "pdf ai", rb"%PDF-"),
     Format("media", "MPEG-4 media", "avif heic mp4 m4a m4v mov", rb"....(?:ftyp|moov|mdat|wide)"),
     Format("media", "audio", "mp3 aac flac", rb"ID3|\xff[\xe0-\xfd]|fLaC"),
+    Format("media", "audio", "aif aiff", rb"FORM....AIF[FC]"),
+    Format("media", "Windows media", "wma wmv asf", rb"0&\xb2u\x8ef\xcf\x11"),
     Format("media", "Ogg media", "ogg oga ogv opus", rb"OggS"),
     Format("media", "Matroska video", "webm mkv", rb"\x1a\x45\xdf\xa3"),
     Format("media", "font", "ttf otf ttc woff woff2", rb"\0\x01\0\0|OTTO|true|ttcf|wOF[F2]"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.change.support import changed, coverage, gaps, link, numbered
+from tests.change.support import NOISE, changed, coverage, gaps, link, numbered
 from tests.support.model import finding
 
 GUARD = numbered(900, "Require valid-user")
@@ -112,3 +112,10 @@ def test_a_file_that_is_reviewed_whole_and_loses_lines_is_scanned(pushed):
     pushed.commit({"tool.txt": kept + "old()  # note\n"})
     seen = pushed({"tool.txt": None, "tool.py": kept + "eval(text)  # note\n"})
     assert [(each.source, each.line) for each in seen.result.blocking] == [("code-injection", 61)]
+
+
+def test_recordings_in_older_formats_cost_no_call(pushed):
+    recordings = {"a.aiff": b"FORM\0\1\xac\xbeAIFF", "b.wma": b"0&\xb2u\x8ef\xcf\x11\xa6\xd9\0"}
+    seen = pushed({name: opening + NOISE for name, opening in recordings.items()})
+    assert coverage(seen.result) == dict.fromkeys(recordings, ("skipped", "binary file"))
+    assert seen.sent == ""
