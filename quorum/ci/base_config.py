@@ -10,9 +10,9 @@ from quorum.change.model import Change, Flag
 from quorum.ci.commits import ConfigSource
 from quorum.ci.policy_file import POLICY_VARIABLE, FetchedPolicy
 from quorum.ci.settings import GateOptions
+from quorum.config.ci_file_rules import CiFileRules
 from quorum.config.load import load_config
 from quorum.config.model import Config
-from quorum.config.trust import Trust
 from quorum.errors import ConfigError
 
 _NAME = "--config-path (the Action's `config`)"
@@ -95,7 +95,7 @@ class ConfigLoader:
             min_severity=options.min_severity,
             fixes=options.fixes,
             purpose="scan" if options.no_model else "review",
-            trust=self._trust(),
+            ci_rules=self._ci_rules(),
         )
         if options.allow_incomplete:
             config.check_allow_incomplete()
@@ -128,20 +128,20 @@ class ConfigLoader:
         """The config from `file` and these variables alone, with no model. None if that fails."""
         env = {name: value for name, value in self._variables().items() if name in variables}
         try:
-            return load_config(file, env=env, purpose="inspect", trust=self._trust())
+            return load_config(file, env=env, purpose="inspect", ci_rules=self._ci_rules())
         except (Exception, SystemExit):  # The error to report is the run's own.
             return None
 
     def _variables(self) -> Mapping[str, str]:
         return {**self.env, POLICY_VARIABLE: str(self.policy.path)} if self.policy else self.env
 
-    def _trust(self) -> Trust:
+    def _ci_rules(self) -> CiFileRules:
         def provide(path: Path) -> None:
             for each in (self.base, self.policy):
                 if each:
                     each.worktree.checkout(path)
 
-        return Trust(
+        return CiFileRules(
             self.checkout,
             provide if self.base or self.policy else None,
             label=self.base.path if self.base else None,

@@ -10,7 +10,7 @@ from string import Template
 
 from quorum.config.load import load_config
 from quorum.config.problems import unknown_name
-from quorum.config.urls import origin_of
+from quorum.config.provider.urls import origin_of
 from quorum.errors import ConfigError, UsageError
 from quorum.providers.credentials.vendors import VENDORS, Vendor
 from quorum.providers.presets import PRESETS, Preset

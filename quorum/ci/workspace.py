@@ -11,7 +11,7 @@ from quorum.change.git import Git, search_path
 from quorum.change.remote import Remote, origin_of
 from quorum.change.repository import Repository, find_repository
 from quorum.ci.job import Job
-from quorum.config.trust import IN_CHECKOUT, Trust
+from quorum.config.ci_file_rules import IN_CHECKOUT, CiFileRules
 from quorum.config.variables import value_of
 from quorum.errors import ConfigError, GitError, UsageError
 
@@ -97,11 +97,11 @@ def find_workspace(env: Mapping[str, str], cwd: Path) -> Workspace:
 
 def refuse_authorities_in(checkout: Path | None, env: Mapping[str, str]) -> None:
     """A certificate authority of the pull request's own could send the job's keys elsewhere."""
-    trust = Trust(checkout)
+    ci_rules = CiFileRules(checkout)
     for name in (*FILE_VARIABLES, *_CLIENT_VARIABLES):
         value = env.get(name, "").strip()
         paths = filter(None, (value, *value.split(os.pathsep)))
-        if any(trust.reaches_checkout(Path(path)) for path in paths):
+        if any(ci_rules.reaches_checkout(Path(path)) for path in paths):
             raise ConfigError(f"{name}: {IN_CHECKOUT}.")
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from quorum.config import formats
+from quorum.config.ci_file_rules import IN_CHECKOUT, CiFileRules
 from quorum.config.formats import UnusableFileError
 from quorum.config.problems import Problems
 from quorum.config.settings import FileSettings, Settings
-from quorum.config.trust import IN_CHECKOUT, Trust
 from quorum.config.validation import validate
 from quorum.errors import ConfigError
 from quorum.providers.interface import Provider
@@ -34,13 +34,13 @@ class ConfigFile:
 
 
 def read_config(
-    name: str, trust: Trust | None, label: str, *, is_confined: bool = False
+    name: str, ci_rules: CiFileRules | None, label: str, *, is_confined: bool = False
 ) -> ConfigFile:
     """A confined config may name no prompt file outside its repository."""
     path = Path(name).absolute()
     try:
         formats.check_extension(path)
-        data = formats.parse(_read_text(path, MIB, trust), path)
+        data = formats.parse(_read_text(path, MIB, ci_rules), path)
     except UnusableFileError as error:
         raise ConfigError(f"{label}: {error}") from None
     objects = _provider_objects(data)
@@ -49,7 +49,7 @@ def read_config(
     problems = Problems(f"{label}: ")
     settings = validate(data, problems, is_code=formats.is_code(path))
     root = _repository_of(path) if is_confined else None
-    prompt_paths = _read_prompts(settings, path.parent, root, trust, problems)
+    prompt_paths = _read_prompts(settings, path.parent, root, ci_rules, problems)
     problems.raise_any()
     return ConfigFile(settings, path, objects, prompt_paths, label)
 
@@ -72,7 +72,11 @@ def _provider_objects(data: dict[str, Any]) -> dict[str, Provider]:
 
 
 def _read_prompts(
-    settings: Settings, directory: Path, root: Path | None, trust: Trust | None, problems: Problems
+    settings: Settings,
+    directory: Path,
+    root: Path | None,
+    ci_rules: CiFileRules | None,
+    problems: Problems,
 ) -> tuple[Path, ...]:
     texts: dict[str, str] = {}
     total = 0
@@ -81,7 +85,7 @@ def _read_prompts(
             continue
         if prompt.file not in texts:
             try:
-                texts[prompt.file] = _read_text(directory / prompt.file, 64 * KIB, trust, root)
+                texts[prompt.file] = _read_text(directory / prompt.file, 64 * KIB, ci_rules, root)
             except UnusableFileError as error:
                 problems.add(f"{where}.file", str(error))
                 continue
@@ -104,11 +108,13 @@ def _prompts(settings: Settings) -> Iterator[tuple[str, str | FileSettings | Non
         yield f"paths.{index}.guidelines", entry.guidelines
 
 
-def _read_text(path: Path, limit: int, trust: Trust | None, root: Path | None = None) -> str:
+def _read_text(
+    path: Path, limit: int, ci_rules: CiFileRules | None, root: Path | None = None
+) -> str:
     try:
-        if trust:
-            trust.fetch(path)
-            if trust.reaches_checkout(path):
+        if ci_rules:
+            ci_rules.fetch(path)
+            if ci_rules.reaches_checkout(path):
                 raise UnusableFileError(IN_CHECKOUT)
         if root and not Path(os.path.realpath(path)).is_relative_to(root):
             raise UnusableFileError("must lie in the config's own repository: commit it there")

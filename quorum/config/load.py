@@ -6,15 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from quorum.config.claude_environment import without_foreign_keys
-from quorum.config.claude_options import command_problem
-from quorum.config.draft import Draft
-from quorum.config.endpoints import check_provider, resolve_provider
+from quorum.config.ci_file_rules import CiFileRules
 from quorum.config.exemptions import excluded_patterns, ignore_rules, who_may_dismiss
-from quorum.config.fallbacks import check_fallbacks, warn_of_small_fallbacks, with_fallbacks
 from quorum.config.files import ConfigFile
-from quorum.config.flags import Flags
-from quorum.config.layers import Roster, apply_variables, build_roster
 from quorum.config.model import CONFIDENCES, Config, FailOn, Limits
 from quorum.config.modes import build_mode, providers_of
 from quorum.config.organisation.merge import merge
@@ -28,10 +22,20 @@ from quorum.config.paths import path_rules
 from quorum.config.problems import Problems, not_one_of
 from quorum.config.profiles import build_profiles, select_profiles
 from quorum.config.provenance import set_by_files, set_by_flags, set_by_variables
+from quorum.config.provider.claude_environment import without_foreign_keys
+from quorum.config.provider.claude_options import command_problem
+from quorum.config.provider.endpoints import check_provider, resolve_provider
+from quorum.config.provider.fallbacks import (
+    check_fallbacks,
+    warn_of_small_fallbacks,
+    with_fallbacks,
+)
+from quorum.config.provider.partial import PartialProvider
+from quorum.config.provider.table import ProviderTable, apply_variables, build_table
 from quorum.config.sources import Sources, read_sources
-from quorum.config.trust import Trust
 from quorum.config.variables import (
     COMMAND_VARIABLE,
+    Flags,
     RoleVariables,
     deprecation_warning,
     read_role,
@@ -64,7 +68,7 @@ def load_config(
     min_severity: Severity | None = None,
     fixes: bool = False,
     purpose: Purpose = "review",
-    trust: Trust | None = None,
+    ci_rules: CiFileRules | None = None,
     needs_keys: bool = True,
 ) -> Config:
     """Reads the file that `path` or QUORUM_CONFIG names, and `env` (default: the process's).
@@ -76,11 +80,11 @@ def load_config(
     its credentials. Raises ConfigError with every problem of the failing step.
     """
     env = os.environ if env is None else env
-    sources = read_sources(path, env, trust, with_policy=purpose != "serve")
+    sources = read_sources(path, env, ci_rules, with_policy=purpose != "serve")
     problems = Problems()
     file = merge(sources.policy, sources.config, problems) if sources.policy else sources.config
     typos = typo_warning(env, {p.api_key_env for p in (file.settings.providers or {}).values()})
-    resolution = _Resolution(file, sources, env, purpose, trust, needs_keys, problems)
+    resolution = _Resolution(file, sources, env, purpose, ci_rules, needs_keys, problems)
     try:
         config = resolution.run(Flags(profiles, fail_on, min_severity, fixes))
     except ConfigError as error:
@@ -99,7 +103,7 @@ class _Resolution:
     sources: Sources
     env: Mapping[str, str]
     purpose: Purpose
-    trust: Trust | None
+    ci_rules: CiFileRules | None
     needs_keys: bool
     problems: Problems
 
@@ -108,8 +112,8 @@ class _Resolution:
         policy, fail_on, min_severity = self.sources.policy, flags.fail_on, flags.min_severity
         if policy:
             check_flags(policy, flags, self.env, problems, no_model=self.purpose == "scan")
-        roster = self._roster()
-        profiles = build_profiles(file, roster, problems)
+        table = self._table()
+        profiles = build_profiles(file, table, problems)
         listed = value_of(self.env, "QUORUM_PROFILES")
         chosen = select_profiles(profiles, file, flags.profiles, listed, problems)
         if fail_on not in (None, *CONFIDENCES, "none"):
@@ -129,9 +133,7 @@ class _Resolution:
             paths=policy.bound(paths) if policy else paths,
             dismissals=who_may_dismiss(settings, problems),
             limits=Limits(**dict(settings.limits or ())),
-            modes={
-                t: build_mode(t, m, roster, problems) for t, m in (settings.modes or {}).items()
-            },
+            modes={t: build_mode(t, m, table, problems) for t, m in (settings.modes or {}).items()},
             source=file.path,
             prompt_files=file.prompt_paths,
             policy=policy.terms if policy else None,
@@ -139,11 +141,11 @@ class _Resolution:
                 **set_by_files(
                     settings, policy.settings if policy else None, self.sources.config.settings
                 ),
-                **set_by_variables(roster, self.env),
+                **set_by_variables(table, self.env),
                 **set_by_flags(flags),
             },
         )
-        config = replace(config, providers=self._resolve(roster, self._used_providers(config)))
+        config = replace(config, providers=self._resolve(table, self._used_providers(config)))
         if self.purpose == "serve" and not config.modes:
             problems.add("modes", "is required by quorum serve: name a config that sets one")
         if self.purpose == "serve":
@@ -155,36 +157,38 @@ class _Resolution:
         problems.raise_any()
         return replace(config, warnings=tuple(problems.warnings))
 
-    def _roster(self) -> Roster:
+    def _table(self) -> ProviderTable:
         env, problems = self.env, self.problems
         command = value_of(env, COMMAND_VARIABLE)
-        if command and (cause := command_problem(command, self.trust)):
+        if command and (cause := command_problem(command, self.ci_rules)):
             problems.add(COMMAND_VARIABLE, cause)
-        roster = build_roster(self.file, problems, needs_roles=self.purpose != "serve")
+        table = build_table(self.file, problems, needs_roles=self.purpose != "serve")
         if self.purpose == "review":
-            research, voter = self._role_variables(roster)
+            research, voter = self._role_variables(table)
             built_in = not self.file.settings.providers
             if built_in and not (research and research.model):
                 raise ConfigError(_NO_MODEL)
             if built_in and not (research and research.context_tokens):
                 raise ConfigError(_NO_CONTEXT_SIZE)
-            apply_variables(roster, research, voter, problems, built_in=built_in)
-        for provider in roster.providers.values():
-            if isinstance(provider, Draft):
+            apply_variables(table, research, voter, problems, built_in=built_in)
+        for provider in table.providers.values():
+            if isinstance(provider, PartialProvider):
                 check_provider(provider, problems, complete=self.purpose in ("review", "serve"))
-        check_fallbacks(roster, problems)
-        return roster
+        check_fallbacks(table, problems)
+        return table
 
-    def _role_variables(self, roster: Roster) -> tuple[RoleVariables | None, RoleVariables | None]:
+    def _role_variables(
+        self, table: ProviderTable
+    ) -> tuple[RoleVariables | None, RoleVariables | None]:
         policy, env, problems = self.sources.policy, self.env, self.problems
         research, voter = read_role(env, "research"), read_role(env, "voter")
         if not (policy and policy.is_fixed("providers")):
             return research, voter
         require_providers(policy, problems)
-        check_command(policy, roster, env, problems)
+        check_command(policy, table, env, problems)
         return (
-            only_key(policy, "research", research, roster, env, problems),
-            only_key(policy, "voter", voter, roster, env, problems),
+            only_key(policy, "research", research, table, env, problems),
+            only_key(policy, "voter", voter, table, env, problems),
         )
 
     def _used_providers(self, config: Config) -> Iterable[str | None]:
@@ -195,18 +199,18 @@ class _Resolution:
                 yield from (profile.finder, *(lens.provider for lens in profile.lenses))
 
     def _resolve(
-        self, roster: Roster, names: Iterable[str | None]
+        self, table: ProviderTable, names: Iterable[str | None]
     ) -> dict[str, Endpoint | Provider]:
-        used = with_fallbacks(names, roster) if self.purpose == "review" else set(names)
+        used = with_fallbacks(names, table) if self.purpose == "review" else set(names)
         problems = self.problems if self.needs_keys else Problems()
         resolved = {
-            name: resolve_provider(provider, self.env, self.trust, problems)
-            if isinstance(provider, Draft)
+            name: resolve_provider(provider, self.env, self.ci_rules, problems)
+            if isinstance(provider, PartialProvider)
             else provider
-            for name, provider in roster.providers.items()
+            for name, provider in table.providers.items()
             if name in used
         }
-        return without_foreign_keys(resolved, roster, problems)
+        return without_foreign_keys(resolved, table, problems)
 
 
 def _warn_of_unused_fallbacks(config: Config, problems: Problems) -> None:

@@ -27,6 +27,8 @@ DEFAULT_LOOKUP_ROUNDS = 3
 
 @dataclass(frozen=True, slots=True)
 class Lens:
+    """One voter: its question, and the provider that answers it."""
+
     id: str
     question: str
     provider: str
@@ -34,6 +36,8 @@ class Lens:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Profile:
+    """One kind of review: its finder, its panel and what blocks."""
+
     id: str
     gating: bool
     finder: str
@@ -125,6 +129,8 @@ class OrganisationPolicy:
 
 @dataclass(frozen=True, slots=True)
 class Limits:
+    """What one review may spend. None lifts a limit."""
+
     review_tokens: int | None = 3_000_000
     review_usd: Decimal | None = None
     review_minutes: float | None = 30
@@ -134,6 +140,8 @@ class Limits:
 
 @dataclass(frozen=True, slots=True)
 class Seat:
+    """One member of a mode's panel."""
+
     provider: str
     backup: str | None = None
 
@@ -154,6 +162,8 @@ class Mode:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Config:
+    """The checked settings of one run, as `load_config` gives them."""
+
     providers: Mapping[str, Endpoint | Provider]
     """Those that this run uses. Empty when the scanner runs alone."""
     profiles: tuple[Profile, ...]

@@ -3,18 +3,20 @@
 from collections.abc import Iterator, Mapping
 from typing import get_args
 
-from quorum.config.layers import Roster
 from quorum.config.model import Mode, Seat, Tier
 from quorum.config.problems import Problems
+from quorum.config.provider.table import ProviderTable
 from quorum.config.settings import ModeSettings, Seats
 
 
-def build_mode(ticker: str, settings: ModeSettings, roster: Roster, problems: Problems) -> Mode:
+def build_mode(
+    ticker: str, settings: ModeSettings, table: ProviderTable, problems: Problems
+) -> Mode:
     def seats(listed: Seats, where: str) -> tuple[Seat, ...]:
         built = [Seat(s) if isinstance(s, str) else Seat(s.provider, s.backup) for s in listed]
         for index, seat in enumerate(built):
-            roster.check_name(f"{where}.{index}", seat.provider, problems)
-            roster.check_name(f"{where}.{index}.backup", seat.backup, problems)
+            table.check_name(f"{where}.{index}", seat.provider, problems)
+            table.check_name(f"{where}.{index}.backup", seat.backup, problems)
         if len(built) < settings.min_seats:
             problems.add(where, f"has fewer seats than minSeats, which is {settings.min_seats}")
         return tuple(built)
@@ -23,7 +25,7 @@ def build_mode(ticker: str, settings: ModeSettings, roster: Roster, problems: Pr
     by_tier = dict.fromkeys(get_args(Tier), seats(settings.seats, f"{where}.seats"))
     for tier, listed in (settings.tiers or {}).items():
         by_tier[tier] = seats(listed, f"{where}.tiers.{tier}")
-    roster.check_name(f"{where}.judge", settings.judge, problems)
+    table.check_name(f"{where}.judge", settings.judge, problems)
     return Mode(
         seats=by_tier,
         judge=settings.judge,

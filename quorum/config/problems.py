@@ -8,7 +8,10 @@ MAX_PROBLEMS = 50
 
 
 class Problems:
-    """Lines of the form `where: what`. None may repeat a value, since any value can be a key."""
+    """The mistakes and warnings of one step, as lines of the form `where: what`.
+
+    None may repeat a value, since any value can be a key.
+    """
 
     def __init__(self, prefix: str = "") -> None:
         self._prefix = prefix

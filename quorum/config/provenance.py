@@ -5,12 +5,11 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from quorum.config.draft import Draft
-from quorum.config.flags import Flags
-from quorum.config.layers import Roster
 from quorum.config.profiles import SECURITY
+from quorum.config.provider.partial import PartialProvider
+from quorum.config.provider.table import ProviderTable
 from quorum.config.settings import Section, Settings, text_of
-from quorum.config.variables import name_in_use
+from quorum.config.variables import Flags, name_in_use
 
 _SINGLE = ("fail_on", "min_severity", "fixes", "dismissals")
 _LISTS = ("exclude", "ignore", "paths")
@@ -32,10 +31,12 @@ def set_by_files(merged: Settings, policy: Settings | None, config: Settings) ->
     return layers
 
 
-def set_by_variables(roster: Roster, env: Mapping[str, str]) -> dict[str, str]:
+def set_by_variables(table: ProviderTable, env: Mapping[str, str]) -> dict[str, str]:
     layers = {}
-    for name, provider in roster.providers.items():
-        for field, variable in provider.variables.items() if isinstance(provider, Draft) else ():
+    for name, provider in table.providers.items():
+        for field, variable in (
+            provider.variables.items() if isinstance(provider, PartialProvider) else ()
+        ):
             if in_use := name_in_use(env, variable):
                 # A preset or a protocol builds the whole provider afresh.
                 part = "" if field in ("preset", "protocol") else f".{to_camel(field)}"

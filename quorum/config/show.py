@@ -18,7 +18,7 @@ from quorum.config.model import (
     Profile,
     hash_of,
 )
-from quorum.config.urls import origin_of
+from quorum.config.provider.urls import origin_of
 from quorum.config.validation import field_path
 from quorum.providers.credentials.sign_in import SignIn
 from quorum.providers.endpoint import Endpoint, KeyHeader

@@ -1,16 +1,28 @@
-"""The `QUORUM_*` environment variables."""
+"""The layers above the files: the `QUORUM_*` environment variables, and the flags."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 
+from quorum.config.model import FailOn
 from quorum.config.problems import did_you_mean
+from quorum.severity import Severity
 
 COMMAND_VARIABLE = "QUORUM_CLAUDE_CODE_COMMAND"
 
 
 @dataclass(frozen=True, slots=True)
+class Flags:
+    """What a command's flags, the Action's inputs or a program's arguments give, unchecked."""
+
+    profiles: Sequence[str]
+    fail_on: FailOn | None
+    min_severity: Severity | None
+    fixes: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class RoleVariables:
-    """Each field sets the provider field of its name, and is checked there."""
+    """One role's variables. Each sets the provider field of its name, and is checked there."""
 
     preset: str | None
     protocol: str | None

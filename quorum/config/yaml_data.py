@@ -43,6 +43,8 @@ def _invalid(mark: Any, cause: str) -> UnusableFileError:
 
 
 class _Reader:
+    """Builds the values of one document from the parser's events."""
+
     def __init__(self, text: str) -> None:
         self._loader = ruamel.SafeLoader(text)
         self._count = 0

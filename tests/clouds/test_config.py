@@ -8,9 +8,9 @@ import sys
 import pytest
 
 from quorum.ci.cache_signing import signer_for
+from quorum.config.ci_file_rules import CiFileRules
 from quorum.config.load import load_config
 from quorum.config.show import describe_config
-from quorum.config.trust import Trust
 from quorum.errors import ConfigError
 from quorum.providers.identity import provider_identity
 from tests.clouds.cloud import POOL, ROLE, jwt
@@ -189,7 +189,7 @@ def test_a_pull_request_cannot_supply_a_file_of_credentials(
 ):
     (checkout := tmp_path / "checkout").mkdir()
     with pytest.raises(ConfigError, match=f"{variable}: resolves into the pull request's"):
-        resolve(fields, env | {variable: str(checkout / "file")}, trust=Trust(checkout))
+        resolve(fields, env | {variable: str(checkout / "file")}, ci_rules=CiFileRules(checkout))
 
 
 def test_nor_the_token_that_a_google_file_points_to(resolve, tmp_path, monkeypatch):
@@ -199,9 +199,9 @@ def test_nor_the_token_that_a_google_file_points_to(resolve, tmp_path, monkeypat
     file.write_text(json.dumps({"type": "external_account", "credential_source": {"file": "jwt"}}))
     env = {"GOOGLE_CLOUD_PROJECT": "p", "GOOGLE_APPLICATION_CREDENTIALS": str(file)}
     with pytest.raises(ConfigError, match=r"credential_source\.file: resolves into the pull"):
-        resolve(VERTEX, env, trust=Trust(checkout))
+        resolve(VERTEX, env, ci_rules=CiFileRules(checkout))
     monkeypatch.chdir(tmp_path)
-    assert resolve(VERTEX, env, trust=Trust(checkout)).sign_in.method == "credentials-file"
+    assert resolve(VERTEX, env, ci_rules=CiFileRules(checkout)).sign_in.method == "credentials-file"
 
 
 def test_a_gateway_is_not_where_the_jobs_token_is_exchanged(resolve):

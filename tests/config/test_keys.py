@@ -1,6 +1,6 @@
 import pytest
 
-from quorum.config.trust import Trust
+from quorum.config.ci_file_rules import CiFileRules
 from quorum.providers.presets import PRESETS
 from tests.config.samples import CLAUDE, GATEWAY, MINIMAL, SIZED, executable, one, research, two
 
@@ -71,7 +71,7 @@ def test_only_the_keys_of_used_providers_are_read(load, refused):
 
 
 def test_a_missing_key_in_ci_explains_forks_and_dependabot(refused):
-    [line] = refused(one(OPENAI), trust=Trust(None))
+    [line] = refused(one(OPENAI), ci_rules=CiFileRules(None))
     assert all(word in line for word in ("api_key", "pull_request_target", "Dependabot"))
 
 

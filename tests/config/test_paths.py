@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
+from quorum.config.ci_file_rules import CiFileRules
 from quorum.config.model import Dismissers
 from quorum.config.paths import guidelines_at, min_severity_at
-from quorum.config.trust import Trust
 from tests.config.samples import one
 
 
@@ -28,7 +28,7 @@ def test_a_paths_guidelines_may_not_come_from_the_checkout(refused, tmp_path):
     (tmp_path / "checkout").mkdir()
     (tmp_path / "checkout/pay.md").write_text("Text.")
     paths = [{"match": "pay/**", "guidelines": {"file": "checkout/pay.md"}}]
-    [line] = refused({**one(), "paths": paths}, trust=Trust(tmp_path / "checkout"))
+    [line] = refused({**one(), "paths": paths}, ci_rules=CiFileRules(tmp_path / "checkout"))
     assert "paths.0.guidelines.file: resolves into the pull request's checkout" in line
 
 

@@ -5,10 +5,10 @@ from decimal import Decimal
 
 import pytest
 
+from quorum.config.ci_file_rules import CiFileRules
 from quorum.config.load import load_config
 from quorum.config.model import Dismissers
 from quorum.config.paths import guidelines_at, min_severity_at
-from quorum.config.trust import Trust
 from tests.config.samples import (
     CLAUDE,
     GATEWAY,
@@ -298,13 +298,13 @@ def test_the_policy_is_trusted_as_quorum_config_is(policy, refused, tmp_path):
     ]
     [line] = refused(None, {"QUORUM_POLICY": str(tmp_path / "gone.yaml")} | MINIMAL)
     assert line.endswith("gone.yaml: does not exist")
-    [line] = refused(None, policy(), trust=Trust(tmp_path / "org"))
+    [line] = refused(None, policy(), ci_rules=CiFileRules(tmp_path / "org"))
     assert line.startswith("QUORUM_POLICY: resolves into the pull request's checkout")
 
     (tmp_path / "checkout").mkdir()
     (tmp_path / "checkout/a.md").write_text("Text.")
     env = policy(**security(guidelines={"file": "../checkout/a.md"}))
-    [line] = refused(None, env, trust=Trust(tmp_path / "checkout", policy_label="org/p"))
+    [line] = refused(None, env, ci_rules=CiFileRules(tmp_path / "checkout", policy_label="org/p"))
     assert line.startswith("org/p: profiles.security.guidelines.file: resolves into")
 
 
@@ -331,7 +331,7 @@ def test_serve_is_no_gate(policy, load):
 
 def test_an_overridden_quorum_config_gets_a_warning_in_ci(load, tmp_path):
     env = {"QUORUM_CONFIG": str(tmp_path / "central.yaml")}
-    [warning] = load(one(), env, trust=Trust(None)).warnings
+    [warning] = load(one(), env, ci_rules=CiFileRules(None)).warnings
     assert warning.startswith("QUORUM_CONFIG is not read, because --config-path")
     assert load(one(), env).warnings == ()
 

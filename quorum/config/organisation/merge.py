@@ -9,12 +9,12 @@ from typing import Any
 from pydantic.alias_generators import to_camel
 
 from quorum.config.files import ConfigFile
-from quorum.config.layers import build_roster
 from quorum.config.model import Profile
 from quorum.config.organisation.policy import PolicyFile, check_lists, stated_fields
 from quorum.config.paths import min_severity_at, path_rules
 from quorum.config.problems import Problems
 from quorum.config.profiles import build_profiles, defined_profiles
+from quorum.config.provider.table import build_table
 from quorum.config.settings import (
     LimitSettings,
     PathSettings,
@@ -41,7 +41,7 @@ def merge(policy: PolicyFile, repository: ConfigFile, problems: Problems) -> Con
 def profiles_of(file: ConfigFile) -> dict[str, Profile]:
     """Those that the file runs. Its mistakes are reported elsewhere."""
     unreported = Problems()
-    built = build_profiles(file, build_roster(file, unreported, needs_roles=True), unreported)
+    built = build_profiles(file, build_table(file, unreported, needs_roles=True), unreported)
     return {name: built[name] for name in defined_profiles(file.settings)}
 
 
@@ -52,6 +52,8 @@ def repeats_min_severity(policy: PolicyFile, level: object) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class _Merge:
+    """Merges one config into one policy, field by field."""
+
     policy: PolicyFile
     repository: ConfigFile
     problems: Problems
@@ -71,7 +73,7 @@ class _Merge:
             name: by_field[name]() if name in by_field else self._replaced(name)
             for name in stated_fields(repository.settings)
         }
-        changes = {k: v for k, v in changes.items() if self._is_news(k, v)}
+        changes = {k: v for k, v in changes.items() if self._takes_effect(k, v)}
         objects = policy.file.objects
         if repository.settings.providers and not policy.is_fixed("providers"):
             changes["roles"] = self._roles()
@@ -87,11 +89,10 @@ class _Merge:
             self._refuse_looser_paths(merged)
         return merged
 
-    def _is_news(self, name: str, value: Any) -> bool:
+    def _takes_effect(self, name: str, value: Any) -> bool:
         """A config that repeats a fixed default does not become the source of that setting."""
-        return not self.policy.is_fixed(to_camel(name)) or value != getattr(
-            self.policy.settings, name
-        )
+        is_open = not self.policy.is_fixed(to_camel(name))
+        return is_open or value != getattr(self.policy.settings, name)
 
     def _refuse(self, where: str, field: str) -> None:
         self.policy.refuse(f"{self.repository.label}: {where}", field, self.problems)
@@ -145,7 +146,7 @@ class _Merge:
         return providers
 
     def _roles(self) -> RoleSettings | None:
-        bound = build_roster(self.policy.file, Problems(), needs_roles=False)
+        bound = build_table(self.policy.file, Problems(), needs_roles=False)
         wanted = self.repository.settings.roles or RoleSettings.model_construct()
         if self.policy.is_fixed("roles"):
             for role, name in wanted:
@@ -155,7 +156,7 @@ class _Merge:
         research = wanted.research
         if not self.policy.is_fixed("providers"):
             # A config that brings one provider means it to be used, as it would with no policy.
-            research = build_roster(self.repository, Problems(), needs_roles=False).research
+            research = build_table(self.repository, Problems(), needs_roles=False).research
         voter = wanted.voter or (bound.voter if bound.voter != bound.research else None)
         research = research or bound.research or None
         return RoleSettings.model_construct(research=research, voter=voter)

@@ -5,15 +5,15 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 
-from quorum.config.draft import Draft
-from quorum.config.flags import Flags
-from quorum.config.layers import Roster
 from quorum.config.organisation.merge import repeats_min_severity
 from quorum.config.organisation.policy import PolicyFile
 from quorum.config.problems import Problems
 from quorum.config.profiles import defined_profiles, listed_profiles
+from quorum.config.provider.partial import PartialProvider
+from quorum.config.provider.table import ProviderTable
 from quorum.config.variables import (
     COMMAND_VARIABLE,
+    Flags,
     RoleVariables,
     name_in_use,
     role_variable,
@@ -62,14 +62,14 @@ def only_key(
     policy: PolicyFile,
     role: str,
     given: RoleVariables | None,
-    roster: Roster,
+    table: ProviderTable,
     env: Mapping[str, str],
     problems: Problems,
 ) -> RoleVariables | None:
     """What is left of a role's variables when providers are fixed: a policy holds no key."""
     if given is None:
         return None
-    fixed = _values_of(roster.providers.get(getattr(roster, role)))
+    fixed = _values_of(table.providers.get(getattr(table, role)))
     others = {field: value for field, value in given.values().items() if field != "api_key"}
     for field, value in others.items():
         if value.rstrip("/") != fixed.get(field):
@@ -79,20 +79,20 @@ def only_key(
 
 
 def check_command(
-    policy: PolicyFile, roster: Roster, env: Mapping[str, str], problems: Problems
+    policy: PolicyFile, table: ProviderTable, env: Mapping[str, str], problems: Problems
 ) -> None:
     """The image names its own `claude` this way, which changes nothing."""
     named = value_of(env, COMMAND_VARIABLE)
     path = env.get("PATH", "")
-    for provider in roster.providers.values():
-        if named and isinstance(provider, Draft) and provider.is_claude_code:
+    for provider in table.providers.values():
+        if named and isinstance(provider, PartialProvider) and provider.is_claude_code:
             commands = (named, provider.settings.command or "claude")
             if len({os.path.realpath(shutil.which(c, path=path) or c) for c in commands}) > 1:
                 policy.refuse(COMMAND_VARIABLE, "providers", problems)
 
 
 def _values_of(provider: object) -> dict[str, str | None]:
-    if not isinstance(provider, Draft):
+    if not isinstance(provider, PartialProvider):
         return {}
     return {
         "preset": provider.settings.preset,

@@ -4,21 +4,23 @@ from dataclasses import dataclass, replace
 
 from pydantic.alias_generators import to_camel
 
+from quorum.config.ci_file_rules import CiFileRules
 from quorum.config.exemptions import excluded_patterns, ignore_rules, who_may_dismiss
 from quorum.config.files import ConfigFile, read_config
-from quorum.config.layers import build_roster
 from quorum.config.model import OrganisationPolicy, PathRule
 from quorum.config.paths import path_rules
 from quorum.config.problems import Problems
 from quorum.config.profiles import build_profiles
+from quorum.config.provider.table import build_table
 from quorum.config.settings import GUARDED, POLICY_ONLY, Settings
-from quorum.config.trust import Trust
 
 _NOT_SETTINGS = {"json_schema", "version", *POLICY_ONLY}
 
 
 @dataclass(frozen=True, slots=True)
 class PolicyFile:
+    """An organisation's policy: its settings, and which of them it fixes."""
+
     file: ConfigFile
     terms: OrganisationPolicy
 
@@ -39,13 +41,13 @@ class PolicyFile:
         return (*rules[:own], *added)
 
 
-def read_policy(name: str, trust: Trust | None) -> PolicyFile:
+def read_policy(name: str, ci_rules: CiFileRules | None) -> PolicyFile:
     """Its mistakes carry its name, since those who meet them may not have written it."""
-    label = (trust and trust.policy_label) or name
-    file = read_config(name, trust, label)
+    label = (ci_rules and ci_rules.policy_label) or name
+    file = read_config(name, ci_rules, label)
     problems = Problems(f"{label}: ")
     check_lists(file.settings, problems)
-    build_profiles(file, build_roster(file, problems, needs_roles=True), problems)
+    build_profiles(file, build_table(file, problems, needs_roles=True), problems)
     problems.raise_any()
     return PolicyFile(file, OrganisationPolicy(label, _fixed(file.settings)))
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
-from quorum.config.draft import Draft
 from quorum.config.problems import Problems
+from quorum.config.provider.partial import PartialProvider
+from quorum.config.provider.urls import url_problem
 from quorum.config.settings import AuthSettings
-from quorum.config.urls import url_problem
 from quorum.config.validation import field_path
 from quorum.providers.endpoint import KeyHeader
 from quorum.providers.presets import BEARER, PRESETS
@@ -39,33 +39,33 @@ _FORBIDDEN_BODY = {
 }
 
 
-def key_header(draft: Draft) -> KeyHeader | None:
-    auth = draft.settings.auth
+def key_header(provider: PartialProvider) -> KeyHeader | None:
+    auth = provider.settings.auth
     if isinstance(auth, AuthSettings):
         return KeyHeader(auth.header.lower(), auth.prefix.lstrip())
-    return _KEY_HEADERS.get(auth or "", draft.defaults.key_header)
+    return _KEY_HEADERS.get(auth or "", provider.defaults.key_header)
 
 
-def check_http(draft: Draft, problems: Problems) -> None:
-    for field, cause in _option_problems(draft):
-        problems.add(draft.where(field), cause)
-    for name, cause in _header_problems(draft):
-        problems.add(f"{draft.where('headers')}.{field_path(name)}", cause)
-    forbidden = _FORBIDDEN_BODY[draft.defaults.protocol].split()
+def check_http(provider: PartialProvider, problems: Problems) -> None:
+    for field, cause in _option_problems(provider):
+        problems.add(provider.where(field), cause)
+    for name, cause in _header_problems(provider):
+        problems.add(f"{provider.where('headers')}.{field_path(name)}", cause)
+    forbidden = _FORBIDDEN_BODY[provider.defaults.protocol].split()
     rules = [_plain(name).split(".") for name in (*forbidden, "__proto__")]
-    for path, cause in _body_problems(draft.settings.extra_body or {}, rules):
-        problems.add(f"{draft.where('extra_body')}.{field_path(*path)}", cause)
+    for path, cause in _body_problems(provider.settings.extra_body or {}, rules):
+        problems.add(f"{provider.where('extra_body')}.{field_path(*path)}", cause)
 
 
-def _option_problems(draft: Draft) -> Iterator[tuple[str, str]]:
-    settings, protocol = draft.settings, draft.defaults.protocol
+def _option_problems(provider: PartialProvider) -> Iterator[tuple[str, str]]:
+    settings, protocol = provider.settings, provider.defaults.protocol
     if settings.base_url is not None and (cause := url_problem(settings.base_url)):
         yield "base_url", cause
-    if _runs_tools(draft):
+    if _runs_tools(provider):
         yield "model", "names a model that runs tools, which a diff could direct: choose another"
     if isinstance(settings.auth, str) and settings.auth not in _KEY_HEADERS:
         yield "auth", "must be bearer, x-api-key, none or { header, prefix } for an HTTP provider"
-    if (header := key_header(draft)) and header.name in _OUR_HEADERS:
+    if (header := key_header(provider)) and header.name in _OUR_HEADERS:
         yield "auth", "names a header that quorum sets itself"
     for field in ("args", "command"):
         if getattr(settings, field) is not None:
@@ -78,16 +78,16 @@ def _option_problems(draft: Draft) -> Iterator[tuple[str, str]]:
         yield "query", "must not hold `key`: a URL ends up in logs, so use apiKeyEnv"
 
 
-def _runs_tools(draft: Draft) -> bool:
-    origin, model = draft.origin, (draft.settings.model or "").lower()
+def _runs_tools(provider: PartialProvider) -> bool:
+    origin, model = provider.origin, (provider.settings.model or "").lower()
     at_origin = [preset for preset in PRESETS.values() if origin and origin.belongs_to(preset)]
-    globs = (glob for preset in (draft.defaults, *at_origin) for glob in preset.tool_models)
+    globs = (glob for preset in (provider.defaults, *at_origin) for glob in preset.tool_models)
     return any(fnmatchcase(model, glob) for glob in globs)
 
 
-def _header_problems(draft: Draft) -> Iterator[tuple[str, str]]:
-    carrier, seen = key_header(draft), set()
-    for name in draft.settings.headers or ():
+def _header_problems(provider: PartialProvider) -> Iterator[tuple[str, str]]:
+    carrier, seen = key_header(provider), set()
+    for name in provider.settings.headers or ():
         lower = name.lower()
         if lower in _OUR_HEADERS:
             yield name, "is set by quorum"

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from quorum.config.draft import Draft
-from quorum.config.layers import Roster
 from quorum.config.problems import Problems
-from quorum.config.urls import origin_of
+from quorum.config.provider.partial import PartialProvider
+from quorum.config.provider.table import ProviderTable
+from quorum.config.provider.urls import origin_of
 from quorum.config.variables import value_of
 from quorum.providers.endpoint import Endpoint
 from quorum.providers.interface import Provider
@@ -54,32 +54,34 @@ _BILLS_THE_KEY = (
 
 
 def without_foreign_keys(
-    providers: Mapping[str, Endpoint | Provider], roster: Roster, problems: Problems
+    providers: Mapping[str, Endpoint | Provider], table: ProviderTable, problems: Problems
 ) -> dict[str, Endpoint | Provider]:
-    """`roster` also has the providers that this run does not use, whose keys may be set too."""
-    drafts = {name: each for name, each in roster.providers.items() if isinstance(each, Draft)}
+    """`table` also has the providers that this run does not use, whose keys may be set too."""
+    partials = {
+        name: each for name, each in table.providers.items() if isinstance(each, PartialProvider)
+    }
     cleaned = dict(providers)
     for name, claude in providers.items():
         if isinstance(claude, Endpoint) and claude.protocol == "claude-code":
-            inherited = _inherited(claude, list(drafts.values()))
+            inherited = _inherited(claude, list(partials.values()))
             cleaned[name] = replace(claude, environment=inherited)
             if claude.claude_auth == "inherit" and value_of(inherited, "ANTHROPIC_API_KEY"):
-                problems.warn(drafts[name].label, _BILLS_THE_KEY)
+                problems.warn(partials[name].label, _BILLS_THE_KEY)
     return cleaned
 
 
-def _inherited(claude: Endpoint, drafts: Sequence[Draft]) -> dict[str, str]:
+def _inherited(claude: Endpoint, partials: Sequence[PartialProvider]) -> dict[str, str]:
     env = claude.environment
     unneeded = {variable for variable in env if not _may_need(claude, variable)}
     secrets = [env[variable] for variable in unneeded if variable.endswith(_NAMES_A_SECRET)]
-    owned = [(draft, _key_variables(draft)) for draft in drafts]
+    owned = [(provider, _key_variables(provider)) for provider in partials]
 
     def may_inherit(variable: str, value: str) -> bool:
         owners = [
-            draft
-            for draft, names in owned
+            provider
+            for provider, names in owned
             if variable in names
-            or _holds(value, [draft.settings.api_key or "", *(env.get(n, "") for n in names)])
+            or _holds(value, [provider.settings.api_key or "", *(env.get(n, "") for n in names)])
         ]
         if service := _SIGNS_IN_TO.get(variable):
             # A key that it shares with another provider must not go to a second host.
@@ -102,14 +104,14 @@ def _may_need(claude: Endpoint, variable: str) -> bool:
     return variable in _SIGNS_IN_TO or all(variable != p.key_variable for p in PRESETS.values())
 
 
-def _key_variables(draft: Draft) -> set[str]:
+def _key_variables(provider: PartialProvider) -> set[str]:
     """Those that the provider takes its key or its OIDC token from, when it is used."""
     from quorum.providers.credentials.vendors import VENDORS
 
-    settings, defaults = draft.settings, draft.defaults
-    names = {settings.api_key_env, draft.token_variable}
+    settings, defaults = provider.settings, provider.defaults
+    names = {settings.api_key_env, provider.token_variable}
     if not (settings.api_key or settings.api_key_env):
-        at_home = draft.reads_preset_key and (draft.is_at_preset or draft.base_url is None)
+        at_home = provider.reads_preset_key and (provider.is_at_preset or provider.base_url is None)
         if at_home:
             names.add(defaults.key_variable)
         if defaults.vendor and (at_home or settings.sign_in):
@@ -125,7 +127,7 @@ def _holds(value: str, secrets: Sequence[str]) -> bool:
     )
 
 
-def _shares_host(claude: Endpoint, service: str, owner: Draft) -> bool:
+def _shares_host(claude: Endpoint, service: str, owner: PartialProvider) -> bool:
     """Whether `owner` is where the CLI reaches that service."""
     url = claude.environment.get(_BASE_URL_VARIABLES[service], "").strip()
     if url and claude.claude_auth == "inherit":

@@ -15,7 +15,9 @@ _HOST = re.compile(r"([\w-]+\.)*[\w-]+|[0-9a-f.]*:[0-9a-f:.]+", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
-class Origin:
+class UrlOrigin:
+    """The scheme, host and port of a URL."""
+
     scheme: str
     host: str
     port: int
@@ -40,7 +42,7 @@ class Origin:
         return self == origin_of(preset.base_url)
 
 
-def origin_of(url: str | None) -> Origin | None:
+def origin_of(url: str | None) -> UrlOrigin | None:
     """None unless `url` is an http(s) URL with a host."""
     if not url or _AMBIGUOUS.search(url):
         return None
@@ -53,7 +55,7 @@ def origin_of(url: str | None) -> Origin | None:
         return None
     if parts.scheme not in _DEFAULT_PORTS or not _HOST.fullmatch(host):
         return None
-    return Origin(parts.scheme, host, _DEFAULT_PORTS[parts.scheme] if port is None else port)
+    return UrlOrigin(parts.scheme, host, _DEFAULT_PORTS[parts.scheme] if port is None else port)
 
 
 def url_problem(url: str) -> str | None:

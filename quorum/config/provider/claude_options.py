@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
-from quorum.config.draft import Draft
+from quorum.config.ci_file_rules import IN_CHECKOUT, CiFileRules
 from quorum.config.problems import Problems
-from quorum.config.trust import IN_CHECKOUT, Trust
+from quorum.config.provider.partial import PartialProvider
 from quorum.config.variables import COMMAND_VARIABLE, value_of
 
 ClaudeAuth = Literal["inherit", "login", "api-key"]
@@ -34,30 +34,32 @@ _FLAGS = {
 }
 
 
-def auth_mode(draft: Draft) -> ClaudeAuth:
-    return next((mode for mode in _AUTH_MODES if mode == draft.settings.auth), "inherit")
+def auth_mode(provider: PartialProvider) -> ClaudeAuth:
+    return next((mode for mode in _AUTH_MODES if mode == provider.settings.auth), "inherit")
 
 
-def check_claude(draft: Draft, problems: Problems) -> None:
-    settings = draft.settings
+def check_claude(provider: PartialProvider, problems: Problems) -> None:
+    settings = provider.settings
     for field in _HTTP_ONLY:
         if getattr(settings, field) is not None:
-            problems.add(draft.where(field), "cannot be used with protocol claude-code")
+            problems.add(provider.where(field), "cannot be used with protocol claude-code")
     if settings.auth not in (None, *_AUTH_MODES):
-        problems.add(draft.where("auth"), "must be inherit, login or api-key for claude-code")
+        problems.add(provider.where("auth"), "must be inherit, login or api-key for claude-code")
     if settings.structured_output == "json":
-        problems.add(draft.where("structured_output"), "must be schema or prompt for claude-code")
+        problems.add(
+            provider.where("structured_output"), "must be schema or prompt for claude-code"
+        )
     if settings.command and (cause := command_problem(settings.command, None)):
-        problems.add(draft.where("command"), cause)
-    arguments(draft, problems)
+        problems.add(provider.where("command"), cause)
+    arguments(provider, problems)
 
 
-def arguments(draft: Draft, problems: Problems) -> tuple[str, ...]:
+def arguments(provider: PartialProvider, problems: Problems) -> tuple[str, ...]:
     """`args`, each as `--flag=value`."""
     values: dict[str, str] = {}
-    words = enumerate(draft.settings.args or ())
+    words = enumerate(provider.settings.args or ())
     for index, word in words:
-        where = f"{draft.where('args')}.{index}"
+        where = f"{provider.where('args')}.{index}"
         flag, equals, value = word.partition("=")
         if flag not in _FLAGS:
             problems.add(where, f"must be one of {', '.join(_FLAGS)}")
@@ -69,52 +71,57 @@ def arguments(draft: Draft, problems: Problems) -> tuple[str, ...]:
             problems.add(where, f"repeats {flag}")
         elif not re.fullmatch(pattern, value):
             problems.add(where, f"{flag} takes {expected}")
-        elif flag == "--betas" and auth_mode(draft) != "api-key":
+        elif flag == "--betas" and auth_mode(provider) != "api-key":
             problems.add(where, "--betas needs auth api-key")
         values[flag] = value
     return tuple(f"{flag}={value}" for flag, value in values.items())
 
 
-def command_problem(command: str, trust: Trust | None) -> str | None:
+def command_problem(command: str, ci_rules: CiFileRules | None) -> str | None:
     path = Path(command)
     if path.suffix.lower() in (".cmd", ".bat"):
         return "is a Windows script, which needs a shell: name claude.exe instead"
     if path.is_absolute():
-        return IN_CHECKOUT if trust and trust.reaches_checkout(path) else None
-    if trust:
+        return IN_CHECKOUT if ci_rules and ci_rules.reaches_checkout(path) else None
+    if ci_rules:
         return "must be an absolute path in CI"
     if "/" in command or "\\" in command:
         return "must be an absolute path, or a name to find on PATH"
     return None
 
 
-def search_path(env: Mapping[str, str], trust: Trust | None) -> list[Path]:
+def search_path(env: Mapping[str, str], ci_rules: CiFileRules | None) -> list[Path]:
     """The entries of PATH that the change under review cannot fill."""
     entries = map(Path, env.get("PATH", "").split(os.pathsep))
-    return [e for e in entries if e.is_absolute() and not (trust and trust.reaches_checkout(e))]
+    return [
+        e for e in entries if e.is_absolute() and not (ci_rules and ci_rules.reaches_checkout(e))
+    ]
 
 
 def find_command(
-    draft: Draft, env: Mapping[str, str], trust: Trust | None, problems: Problems
+    provider: PartialProvider,
+    env: Mapping[str, str],
+    ci_rules: CiFileRules | None,
+    problems: Problems,
 ) -> str:
     from_variable = value_of(env, COMMAND_VARIABLE)
-    named = from_variable or draft.settings.command
-    where = COMMAND_VARIABLE if from_variable else draft.where("command")
-    if named and command_problem(named, trust if from_variable else None):
+    named = from_variable or provider.settings.command
+    where = COMMAND_VARIABLE if from_variable else provider.where("command")
+    if named and command_problem(named, ci_rules if from_variable else None):
         return ""  # already reported
     command = Path(named or "claude")
     if command.is_absolute():
         candidates = [command]
     else:
         name = command.with_suffix(".exe") if os.name == "nt" else command
-        candidates = [entry / name for entry in search_path(env, trust)]
+        candidates = [entry / name for entry in search_path(env, ci_rules)]
     found = next((path for path in candidates if shutil.which(path)), None)
     if found is None and named:
         problems.add(where, "names no executable file")
     elif found is None:
         problems.add(
-            draft.label, f"claude CLI not found; install Claude Code or set {COMMAND_VARIABLE}"
+            provider.label, f"claude CLI not found; install Claude Code or set {COMMAND_VARIABLE}"
         )
-    elif trust and trust.reaches_checkout(found):
-        problems.add(where if named else f"{draft.label}: the claude on PATH", IN_CHECKOUT)
+    elif ci_rules and ci_rules.reaches_checkout(found):
+        problems.add(where if named else f"{provider.label}: the claude on PATH", IN_CHECKOUT)
     return str(found or "")

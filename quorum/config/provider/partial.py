@@ -6,13 +6,15 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
+from quorum.config.provider.urls import UrlOrigin, origin_of
 from quorum.config.settings import ProviderSettings, SignInSettings
-from quorum.config.urls import Origin, origin_of
 from quorum.providers.presets import PRESETS, PROTOCOL_DEFAULTS, Preset
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class PartialProvider:
+    """A provider's settings so far. It becomes an `Endpoint` once every layer is applied."""
+
     label: str
     """Such as `providers.main`. A derived voter keeps the finder's, so a mistake is one line."""
     settings: ProviderSettings
@@ -25,10 +27,10 @@ class Draft:
     def where(self, name: str) -> str:
         return self.variables.get(name) or f"{self.label}.{to_camel(name)}"
 
-    def updated(self, **fields: Any) -> "Draft":
+    def updated(self, **fields: Any) -> "PartialProvider":
         return replace(self, settings=self.settings.model_copy(update=fields))
 
-    def requiring(self, name: str, variable: str, why: str) -> "Draft":
+    def requiring(self, name: str, variable: str, why: str) -> "PartialProvider":
         """Drops a field, which `variable` then has to set."""
         return replace(
             self.updated(**{name: None}),
@@ -52,7 +54,7 @@ class Draft:
         return self.defaults.base_url if self.settings.base_url is None else self.settings.base_url
 
     @property
-    def origin(self) -> Origin | None:
+    def origin(self) -> UrlOrigin | None:
         return None if self.is_claude_code else origin_of(self.base_url)
 
     @property

@@ -11,8 +11,8 @@ _MAX_LINKS = 40
 
 
 @dataclass(frozen=True, slots=True)
-class Trust:
-    """Passing one to `load_config` turns on the rules of `quorum ci`."""
+class CiFileRules:
+    """Which files a CI job may read. Passing one to `load_config` turns on the rules of CI."""
 
     checkout: Path | None
     """The directory that the pull request wrote, when there is one."""

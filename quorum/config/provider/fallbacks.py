@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
-from quorum.config.draft import Draft
-from quorum.config.layers import Roster
 from quorum.config.problems import Problems
+from quorum.config.provider.partial import PartialProvider
+from quorum.config.provider.table import ProviderTable
 from quorum.providers.endpoint import Endpoint
 from quorum.providers.interface import Provider
 
@@ -12,22 +12,22 @@ from quorum.providers.interface import Provider
 _ROOMY_TOKENS = 100_000
 
 
-def check_fallbacks(roster: Roster, problems: Problems) -> None:
-    for name, provider in roster.providers.items():
-        if not isinstance(provider, Draft):
+def check_fallbacks(table: ProviderTable, problems: Problems) -> None:
+    for name, provider in table.providers.items():
+        if not isinstance(provider, PartialProvider):
             continue
         where, fallback = provider.where("fallback"), provider.settings.fallback
-        roster.check_name(where, fallback, problems)
-        chain = _chain(name, roster)
+        table.check_name(where, fallback, problems)
+        chain = _chain(name, table)
         if fallback == name:
             problems.add(where, "must name another provider")
-        elif _fallback_of(chain[-1], roster) == name:
+        elif _fallback_of(chain[-1], table) == name:
             circle = ", ".join([*chain, name])
             problems.add(where, f"leads in a circle ({circle}): take one fallback out")
 
 
-def with_fallbacks(names: Iterable[str | None], roster: Roster) -> set[str | None]:
-    return {each for name in names if name for each in _chain(name, roster)}
+def with_fallbacks(names: Iterable[str | None], table: ProviderTable) -> set[str | None]:
+    return {each for name in names if name for each in _chain(name, table)}
 
 
 def warn_of_small_fallbacks(
@@ -44,14 +44,14 @@ def warn_of_small_fallbacks(
             )
 
 
-def _chain(name: str, roster: Roster) -> list[str]:
+def _chain(name: str, table: ProviderTable) -> list[str]:
     """The provider and its fallbacks, each once."""
     chain = [name]
-    while (fallback := _fallback_of(chain[-1], roster)) and fallback not in chain:
+    while (fallback := _fallback_of(chain[-1], table)) and fallback not in chain:
         chain.append(fallback)
     return chain
 
 
-def _fallback_of(name: str, roster: Roster) -> str | None:
-    provider = roster.providers.get(name)
-    return provider.settings.fallback if isinstance(provider, Draft) else None
+def _fallback_of(name: str, table: ProviderTable) -> str | None:
+    provider = table.providers.get(name)
+    return provider.settings.fallback if isinstance(provider, PartialProvider) else None

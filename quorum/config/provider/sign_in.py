@@ -12,13 +12,13 @@ from typing import Any
 
 from pydantic.alias_generators import to_camel
 
-from quorum.config.addresses import require_place
-from quorum.config.draft import Draft
-from quorum.config.keys import NOT_A_KEY, VISIBLE_ASCII
+from quorum.config.ci_file_rules import IN_CHECKOUT, CiFileRules
 from quorum.config.problems import Problems
+from quorum.config.provider.addresses import require_place
+from quorum.config.provider.keys import NOT_A_KEY, VISIBLE_ASCII
+from quorum.config.provider.partial import PartialProvider
+from quorum.config.provider.urls import origin_of, url_problem
 from quorum.config.settings import SignInSettings
-from quorum.config.trust import IN_CHECKOUT, Trust
-from quorum.config.urls import origin_of, url_problem
 from quorum.config.variables import value_of
 from quorum.providers.credentials.sign_in import IdTokenSource, Method, SignIn
 from quorum.providers.credentials.vendors import VENDORS, Vendor
@@ -48,43 +48,48 @@ _NO_ID_TOKEN = (
 )
 
 
-def check_sign_in(draft: Draft, problems: Problems) -> None:
+def check_sign_in(provider: PartialProvider, problems: Problems) -> None:
     """What can be checked of a `signIn` without reading a variable."""
-    settings, where = draft.settings, draft.where("sign_in")
-    if draft.defaults.vendor is None:
+    settings, where = provider.settings, provider.where("sign_in")
+    if provider.defaults.vendor is None:
         presets = ", ".join(name for name, preset in PRESETS.items() if preset.vendor)
         problems.add(where, f"is only for the presets {presets}")
         return
-    vendor = VENDORS[draft.defaults.vendor]
+    vendor = VENDORS[provider.defaults.vendor]
     if settings.api_key_env or settings.auth:
         problems.add(where, "takes the place of a key, so remove apiKeyEnv and auth")
     if settings.sign_in == "sdk" and not vendor.extra:
         problems.add(where, f"cannot be sdk for {vendor.title}: use job, or a key")
     known = {*_FOR_EVERY_VENDOR, *vendor.required, *vendor.optional}
-    for field in _configured(draft):
+    for field in _configured(provider):
         if field not in known:
             problems.add(f"{where}.{to_camel(field)}", f"is not used by {vendor.title}")
 
 
 def find_sign_in(
-    draft: Draft, env: Mapping[str, str], trust: Trust | None, problems: Problems
+    provider: PartialProvider,
+    env: Mapping[str, str],
+    ci_rules: CiFileRules | None,
+    problems: Problems,
 ) -> SignIn | None:
     """For a provider that may sign in. None when nothing names a way to."""
-    assert draft.defaults.vendor
-    return _Search(draft, draft.defaults.vendor, env, trust, problems).run()
+    assert provider.defaults.vendor
+    return _Search(provider, provider.defaults.vendor, env, ci_rules, problems).run()
 
 
-def _configured(draft: Draft) -> dict[str, str]:
-    section = draft.settings.sign_in
+def _configured(provider: PartialProvider) -> dict[str, str]:
+    section = provider.settings.sign_in
     return section.model_dump(exclude_none=True) if isinstance(section, SignInSettings) else {}
 
 
 @dataclass(frozen=True, slots=True)
 class _Search:
-    draft: Draft
+    """Looks through one provider's settings and the environment for a way to sign in."""
+
+    provider: PartialProvider
     name: VendorName
     env: Mapping[str, str]
-    trust: Trust | None
+    ci_rules: CiFileRules | None
     problems: Problems
 
     @property
@@ -96,12 +101,12 @@ class _Search:
         if method is None:
             return None
         self._check_library()
-        require_place(self.draft, self.problems)
-        if self.draft.origin and not self.draft.origin.is_private:
-            self.problems.add(self.draft.where("base_url"), "must be https, to be sent a token")
-        fields: dict[str, Any] = {"scope": self.draft.defaults.scope}
+        require_place(self.provider, self.problems)
+        if self.provider.origin and not self.provider.origin.is_private:
+            self.problems.add(self.provider.where("base_url"), "must be https, to be sent a token")
+        fields: dict[str, Any] = {"scope": self.provider.defaults.scope}
         if self.name == "aws":
-            fields["region"] = self.draft.settings.region or ""
+            fields["region"] = self.provider.settings.region or ""
         if method == "oidc":
             fields |= self._exchange()
         elif method == "access-key":
@@ -113,7 +118,7 @@ class _Search:
         return SignIn(vendor=self.name, method=method, **fields)
 
     def _method(self) -> Method | None:
-        section = self.draft.settings.sign_in
+        section = self.provider.settings.sign_in
         if section == "sdk":
             return "sdk"
         if self._field(next(iter(self.vendor.required))):
@@ -142,9 +147,9 @@ class _Search:
         fields["audience"] = self._field("audience") or vendor.audience.format_map(fields)
         return {**{f: value for f, value in fields.items() if value}, "id_token": self._id_token()}
 
-    def _google_provider(self, written: str) -> str:
+    def _google_provider(self, given: str) -> str:
         """Google's console shows it with a host in front."""
-        name = re.sub(r"^(https:)?//iam\.googleapis\.com/", "", written)
+        name = re.sub(r"^(https:)?//iam\.googleapis\.com/", "", given)
         if name and not _GOOGLE_PROVIDER.fullmatch(name):
             form = "projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/NAME"
             self.problems.add(self._where("identity_provider"), f"must have the form {form}")
@@ -152,7 +157,7 @@ class _Search:
 
     def _google_file(self) -> str:
         file = self._file(_CREDENTIALS_FILE, self._read(_CREDENTIALS_FILE))
-        if self.trust and not self.trust.reaches_checkout(Path(file)):
+        if self.ci_rules and not self.ci_rules.reaches_checkout(Path(file)):
             # Signing in says what is wrong with a file that cannot be read.
             with suppress(OSError, ValueError, KeyError, TypeError):
                 token_file = json.loads(Path(file).read_bytes())["credential_source"]["file"]
@@ -187,12 +192,12 @@ class _Search:
             return IdTokenSource(file=self._file(f"{variable}_FILE", file))
         url, token = (self._read(f"ACTIONS_ID_TOKEN_REQUEST_{part}") for part in ("URL", "TOKEN"))
         if not (url and token):
-            self.problems.add(self.draft.label, _NO_ID_TOKEN.format(variable))
+            self.problems.add(self.provider.label, _NO_ID_TOKEN.format(variable))
         return IdTokenSource(request_url=url, request_token=token)
 
     def _file(self, where: str, name: str) -> str:
         path = Path(name).absolute()
-        if self.trust and self.trust.reaches_checkout(path):
+        if self.ci_rules and self.ci_rules.reaches_checkout(path):
             self.problems.add(where, IN_CHECKOUT)
         return str(path)
 
@@ -209,19 +214,21 @@ class _Search:
         package = library.partition(".")[0]
         if library and not (find_spec(package) and find_spec(library)):
             self.problems.add(
-                self.draft.label,
+                self.provider.label,
                 f"signing in to {self.vendor.title} needs the `{extra}` extra."
                 f" In a clone of quorum, run: pip install '.[{extra}]'",
             )
 
     def _field(self, field: str) -> str:
-        return _configured(self.draft).get(field, "").strip() or self._read(self._variable(field))
+        return _configured(self.provider).get(field, "").strip() or self._read(
+            self._variable(field)
+        )
 
     def _where(self, field: str) -> str:
         variable = self._variable(field)
-        if field not in _configured(self.draft) and self._read(variable):
+        if field not in _configured(self.provider) and self._read(variable):
             return variable
-        return f"{self.draft.where('sign_in')}.{to_camel(field)}"
+        return f"{self.provider.where('sign_in')}.{to_camel(field)}"
 
     def _variable(self, field: str) -> str:
         return self.vendor.required.get(field) or self.vendor.optional.get(field) or ""

@@ -1,0 +1,1 @@
+"""From a provider's settings, the role variables and its key to an `Endpoint`."""
