@@ -276,3 +276,77 @@ def test_the_library_reviews_a_snapshot(repo, model):
     result = quorum.review_working_tree(repo.path, quorum.load_config(env=clean_env(**model.env)))
     assert [finding.line for finding in result.blocking] == [6]
     assert "edited" not in sent(model)
+
+
+def test_during_a_merge_what_the_base_brings_is_not_reviewed(repo, review):
+    repo.git("checkout", "--quiet", "-b", "topic")
+    repo.commit({"mine.py": "mine = 1\n"})
+    repo.git("checkout", "--quiet", "main")
+    repo.commit({"app/users.py": FLAWED})
+    repo.git("checkout", "--quiet", "topic")
+    repo.git("merge", "--no-commit", "main")
+    done = review("--base", "main")
+    assert (done.returncode, list(done.files)) == (0, ["mine.py"])
+
+
+@pytest.mark.parametrize("name", [".config/git/attributes", "named"])
+def test_a_filter_from_the_users_own_attributes_counts(repo, model, review, tmp_path, name):
+    (tmp_path / "home/.config/git").mkdir(parents=True)
+    (tmp_path / "home" / name).write_text("*.ipynb filter=strip\n")
+    if name == "named":
+        repo.git("config", "core.attributesFile", "~/named")
+    repo.git("config", "filter.strip.clean", f"touch {tmp_path}/ran")
+    write(repo, {"a.ipynb": "private words\n"})
+    assert "the filter strip" in review(HOME=str(tmp_path / "home")).files["a.ipynb"]
+    assert not model.received
+    assert not (tmp_path / "ran").exists()
+
+
+def test_files_that_were_only_touched_are_no_change(repo, review):
+    repo.git("config", "filter.strip.clean", "grep -v output")
+    repo.git("config", "core.autocrlf", "true")
+    attributes = "*.ipynb filter=strip\n*.ps1 working-tree-encoding=UTF-16LE\n"
+    touched = {"a.ipynb": "a\n", "a.py": "a = 1\r\n", "a.ps1": "echo 1\n".encode("utf-16le")}
+    repo.commit({".gitattributes": attributes, "same-size.py": "a = 1\n", **touched})
+    write(repo, {"same-size.py": "a = 2\n"})
+    for name in (*touched, "same-size.py"):
+        os.utime(repo.path / name, (1, 1))
+    assert review().files == {"same-size.py": "reviewed"}
+
+
+def test_the_intent_to_add_a_file_of_secrets_does_not_send_it(repo, model, review):
+    write(repo, {".env": "HOST=private words\n"})
+    repo.git("add", "--intent-to-add", ".")
+    assert (review().returncode, model.received) == (4, [])
+
+
+def test_a_huge_untracked_file_is_judged_by_its_first_bytes(repo, model, review):
+    starts = {"a.png": PNG, "a.sql": "select 1;\n" * 200_000, "a.so": b"\x7fELF" + bytes(100)}
+    write(repo, {**starts, "new.py": "new = 1\n"})
+    for name in starts:
+        os.truncate(repo.path / name, 50 << 30)  # Sparse, and too large to copy.
+    done = review()
+    assert done.returncode == 4
+    assert done.files["a.png"] == "binary file"
+    assert "too large to compare" in done.files["a.sql"]
+    assert [flag["file"] for flag in done.result["meta"]["flags"]] == ["a.so"]
+    assert "53,687,091,200 bytes" in model.finder_prompts[0]
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can read every file")
+def test_an_unreadable_file_is_a_gap_and_the_rest_is_reviewed(repo, review):
+    repo.git("config", "filter.lfs.process", "false")
+    repo.commit({".gitattributes": "*.png filter=lfs\n"})
+    write(repo, {"a.py": "a = 1\n", "a.png": PNG, "app/users.py": FLAWED})
+    for name in ("a.py", "a.png"):
+        (repo.path / name).chmod(0)
+    done = review()
+    assert [gap["file"] for gap in done.result["meta"]["incomplete"]] == ["a.png", "a.py"]
+    assert done.files["app/users.py"] == "reviewed"
+
+
+def test_a_cache_in_a_directory_that_was_already_there_is_not_reviewed(repo, review):
+    (repo.path / "cache").mkdir()
+    write(repo, {"app/users.py": FLAWED})
+    review("--cache-dir", "cache")
+    assert list(review("--cache-dir", "cache").files) == ["app/users.py"]
