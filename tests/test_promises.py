@@ -156,3 +156,52 @@ def test_a_password_in_a_url_is_masked_beyond_an_operator(repo, model, password)
     done = run_quorum("--staged", env=model.env, cwd=repo.path)
     assert "db.corp.test" in model.finder_prompts[0]
     assert "Lm93kdP2" not in "".join([done.stdout, *model.finder_prompts, *model.vote_prompts])
+
+
+@pytest.mark.parametrize(
+    ("path", "held", "edited"),
+    [
+        (".env", "A=hunter2", "A=hunter2\nNEW=1\n"),
+        (".env", "A=hunter2\nB=1\nC=2\n", "B=1\nC=2\nA=hunter2\nNEW=1\n"),
+        ("credentials.json", '{\n "a": "hunter2"\n}\n', '{\n "a": "hunter2",\n "NEW": 1\n}\n'),
+        (".netrc", "machine a.test login me password hunter2(x\n", "NEW\n"),
+        (".envrc", "export A=hunter2$x\n# B='hunter2 (x)'\nC=\"a hunter2\"\n", "NEW=1\n"),
+        (".env.js", 'module.exports = { pass: "hunter2" };\n', "NEW = 1;\n"),
+    ],
+)
+def test_an_old_secret_is_masked_however_its_line_is_written(repo, model, path, held, edited):
+    repo.commit({path: held})
+    repo.stage({path: edited})
+    run_quorum("--staged", env=model.env, cwd=repo.path)
+    assert "NEW" in model.finder_prompts[0]
+    assert "hunter2" not in "".join(model.finder_prompts)
+
+
+@pytest.mark.parametrize(
+    ("path", "kept", "guard"),
+    [
+        (".github/workflows/sync-secrets.yml", "on: pull_request_target", "if: github.actor == a"),
+        ("bin/secrets", "#!/bin/sh", '[ "$USER" = root ] || exit 1'),
+        (".envrc", "DIR=$(mktemp -d)", 'chmod go-rwx "$DIR"'),
+        (".aws/deploy.py", "user = current_user()", "assert user.is_admin"),
+    ],
+)
+def test_code_that_is_named_like_a_file_of_secrets_stays_in_view(repo, model, path, kept, guard):
+    repo.commit({path: f"{kept}\n{guard}\n"})
+    repo.stage({path: f"{kept}\n"})
+    run_quorum("--staged", env=model.env, cwd=repo.path)
+    assert f"1  {kept}\n2- {guard}\n" in model.finder_prompts[0]
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgres://app:x${s3Pw}@db.corp.io/main",
+        "postgres://app:a{cfg[v2Pw]}@db.corp.io/main",
+        "https://api.corp.io:8443?email=Jo1n@corp.io",
+    ],
+)
+def test_a_variable_or_a_query_in_a_url_is_no_password(repo, model, url):
+    repo.stage({"app.js": f"const url = `{url}`;\n"})
+    assert run_quorum("--staged", env=model.env, cwd=repo.path).returncode == 0
+    assert url in model.finder_prompts[0]

@@ -68,6 +68,7 @@ _FORMATS = (
 # What follows a shell's operator may be code, so beyond one only random pieces are masked.
 _URL_USER_INFO = r"://[\w.~%+-]*+:([^\s\"'/@]{3,128}+)@[\w\[]"
 _RANDOM_PIECE = r"(?<![\w$])(?=\w*[A-Z])(?=\w*[a-z])(?=\w*\d)[A-Za-z0-9]{4,}+(?![\w(])"
+_OPEN_EXPANSION = r"\A[$<]|\{[^}]*\Z|[$%]\([^)]*\Z|`"
 _URL_PASSWORD = (
     r"://[\w.~%+-]*+:((?:[\w.~%+=*!^#?,:-]|\$(?![A-Za-z_({])){3,128}+)"
     r"(?=(?:[$&;|][^\s\"'/@]{0,64})?@[\w\[])"
@@ -77,7 +78,12 @@ _HOST_AND_PORT = r"://(?:localhost|[\w-]*+\.[\w.-]*+):(?:\d{0,5}[?#]|\d{1,5}[,$&
 _PLACEHOLDER = r"(?i)(?:my|your|the)?[_-]?(?:pass(?:word|wd)?|pwd|secret|token)|x+|\W+|%\w+%"
 
 _SETTING_NAME = r"""\ufeff?[\s#-]*+(?:export )?["']?[\w./-]{1,64}+["']?\s*+(?::|=(?![=\s]*\Z))\s*"""
-_PLAIN_VALUE = r"(?i)\W*+(?:true|false|yes|no|on|off|null|\d{1,3})?\W*"
+_PLAIN_VALUE = r"(?i)\W*+(?:true|false|yes|no|on|off|null|\d{1,3}|(?<=\$\{)\w++(?=\}))?\W*"
+_SHELL_ASSIGNMENT = (
+    r"""\A([\s#]*+(?:(?:export|local|readonly) )?\w++=)"""
+    r"""('[^']*+'|"(?:[^"$`]|\$(?![({]))*+"|[^\s"'`();&|]++)(?![^\s;])"""
+)
+_QUOTED_SETTING = r"""(\w["']?(?: ?= ?|: | => ))("[^\s"`(){}]*+"|'[^\s']*+')"""
 
 _WORDS = r"(?:[A-Z]?[a-z]{2,14}+(?![a-z])|_)++"
 _WORD = r"(?:[A-Z]|(?<![a-z]))[a-z]{3,14}+(?![a-z])|(?<=_)[A-Z]{3,14}(?=_|\Z)|\A[A-Z]{3,14}_"
@@ -119,13 +125,21 @@ def mask_excerpt(text: str) -> str:
 
 
 def mask_setting(line: str) -> str:
-    """A line of a file of secrets, where any value can be one. Names, switches and code stay."""
+    """A line of a file of secrets, where any value can be one. Names and switches stay."""
     name = re.match(_SETTING_NAME, line)
     start = name.end() if name else len(line) - len(line.lstrip())
-    is_code = not name and not line.lstrip().startswith("#") and re.search(r"\w\(|\$[({]", line)
-    if is_code or re.fullmatch(_PLAIN_VALUE, line[start:]):
-        return line
-    return f"{line[:start]}[masked]"
+    return line if re.fullmatch(_PLAIN_VALUE, line[start:]) else f"{line[:start]}[masked]"
+
+
+def mask_assignment(line: str) -> str:
+    """A line of a program that is named like a file of secrets. Its code stays."""
+
+    def masked(match: re.Match[str]) -> str:
+        return match[0] if re.fullmatch(_PLAIN_VALUE, match[2]) else f"{match[1]}[masked]"
+
+    for pattern in (_SHELL_ASSIGNMENT, _QUOTED_SETTING):
+        line = re.sub(pattern, masked, line)
+    return line
 
 
 def find_credentials(text: str) -> list[Credential]:
@@ -159,15 +173,19 @@ def _is_code(value: str) -> bool:
 
 def _passwords(text: str) -> Iterator[Credential]:
     for match in re.finditer(_URL_PASSWORD, text, re.ASCII):
-        is_port = re.match(_HOST_AND_PORT, text[match.start() : match.end() + 1])
-        if not is_port and not re.fullmatch(_PLACEHOLDER, match[1]):
+        if not _is_port(match) and not re.fullmatch(_PLACEHOLDER, match[1]):
             # A client may end the host at a `?` or a `#`, so they stay in sight.
             for piece in re.compile("[^?#]+").finditer(text, *match.span(1)):
                 yield Credential(*piece.span(), PASSWORD)
     for match in re.finditer(_URL_USER_INFO, text, re.ASCII):
         for piece in re.compile(_RANDOM_PIECE, re.ASCII).finditer(text, *match.span(1)):
-            if not _is_name(piece[0]) and not match[1].startswith(("$", "{", "<", "#{", "%(")):
+            is_variable = re.search(_OPEN_EXPANSION, text[match.start(1) : piece.start()])
+            if not (is_variable or _is_name(piece[0]) or _is_port(match)):
                 yield Credential(*piece.span(), PASSWORD)
+
+
+def _is_port(url: re.Match[str]) -> bool:
+    return bool(re.match(_HOST_AND_PORT, url.string[url.start() : url.end() + 1]))
 
 
 def _key_lines(text: str) -> Iterator[Credential]:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from quorum.change.filetypes import holds_secrets
-from quorum.change.model import READABLE, Change, FileChange, Hunk
+from quorum.change.filetypes import holds_secrets, languages
+from quorum.change.flags import flags_of
+from quorum.change.model import READABLE, Change, FileChange, Hunk, Line
 from quorum.change.treatment import has_comments_set_apart, is_prose
 from quorum.evidence.apart import CodeAndProse, set_apart
-from quorum.evidence.credentials import mask, mask_excerpt, mask_setting
+from quorum.evidence.credentials import mask, mask_assignment, mask_excerpt, mask_setting
 from quorum.evidence.head import Head, Texts
 from quorum.evidence.lookups.answers import Lookups
 from quorum.evidence.syntax import MAX_PROSE_CHARS
@@ -18,6 +19,8 @@ from quorum.languages.table import language_of
 # Each parser is a process, which is worth starting only for so many files.
 _FILES_PER_PARSER = 16
 _MOST_PARSERS = 4
+
+_PADDING = " \t\r,\ufeff"
 
 
 class Evidence:
@@ -105,17 +108,37 @@ def _without_added_text(file: FileChange) -> FileChange:
 
 
 def _masked(file: FileChange) -> FileChange:
-    hunks = map(_masked_hunk, file.hunks)
-    if holds_secrets(file.old_path) and file.content in READABLE:
-        hunks = map(_without_old_values, hunks)
-    return replace(file, hunks=tuple(hunks))
+    file = replace(file, hunks=tuple(map(_masked_hunk, file.hunks)))
+    if holds_secrets(file.old_path) and file.content in READABLE and not _was_workflow(file):
+        return _without_old_values(file)
+    return file
 
 
-def _without_old_values(hunk: Hunk) -> Hunk:
-    """Editing or deleting a file of secrets must not send what it held. Added lines are read."""
-    return tuple(
-        line if line.kind == "+" else line._replace(text=mask_setting(line.text)) for line in hunk
-    )
+def _without_old_values(file: FileChange) -> FileChange:
+    """Editing or deleting a file of secrets must not send what it held. New lines are read."""
+    hide = mask_assignment if _was_program(file) else mask_setting
+    # A line that moves, or gains a comma or a line ending, is added again.
+    removed = {line.text.strip(_PADDING) for line in file.lines() if line.kind == "-"}
+
+    def shown(line: Line) -> Line:
+        is_new = line.kind == "+" and line.text.strip(_PADDING) not in removed
+        return line if is_new else line._replace(text=hide(line.text))
+
+    return replace(file, hunks=tuple(tuple(map(shown, hunk)) for hunk in file.hunks))
+
+
+def _was_workflow(file: FileChange) -> bool:
+    """One such as `sync-secrets.yml` only names secrets, and each of its values is code."""
+    unmoved = replace(file, path=file.old_path)
+    return any(flag.kind == "workflow-changed" for flag in flags_of(unmoved))
+
+
+def _was_program(file: FileChange) -> bool:
+    """By its name or by its `#!` line, as `.envrc` and `bin/rotate-secrets` are."""
+    named = languages(file.old_path, "")
+    has_interpreter = bool(file.before and file.before.languages - named)
+    is_source = language_of(file.old_path) not in (None, "hcl", "toml", "xml", "yaml")
+    return has_interpreter or is_source or "shell" in named
 
 
 def _masked_hunk(hunk: Hunk) -> Hunk:
