@@ -9,7 +9,7 @@ import pytest
 
 import quorum
 from tests.support.command import clean_env, run_quorum
-from tests.support.model import KEY, after_lookups, outage, read, vote
+from tests.support.model import KEY, after_lookups, completion, outage, read, vote
 from tests.support.samples import FLAW, FLAWED, FLAWED_DIFF, SAFE
 from tests.support.server import Response
 
@@ -118,3 +118,22 @@ def test_a_directory_that_cannot_be_made_costs_no_call(model, tmp_path):
     done = run_quorum("--transcript", tmp_path / "file/talk", env=model.env, stdin=FLAWED_DIFF)
     assert (done.returncode, model.received) == (2, [])
     assert "Name a directory that can be written" in done.stderr
+
+
+def test_the_index_shows_a_claim_that_was_folded_into_another(model, review):
+    model.finds(FLAW, {**FLAW, "category": "CWE-20", "summary": "The name is not checked."})
+    index = review().pages["index.txt"]
+    assert FLAW["summary"] in index
+    assert "The name is not checked." in index
+    assert "folded into it: line 6, CWE-" in index
+
+
+def test_the_index_tells_a_part_that_was_cut_off_from_its_halves(repo, model, review):
+    repo.commit({"b.py": "b = 1\n" * 300, "c.py": "c = 1\n" * 300})
+    cut_off, nothing = completion('{"fi', "length"), {"findings": []}
+    model.finder = lambda prompt: cut_off if "b = 1" in prompt and "c = 1" in prompt else nothing
+    assert (
+        "  b.py\n    reviewed\n"
+        "    0001-finder.txt  finder, profile security (no usable answer)\n"
+        "    0002-finder.txt  finder, profile security\n"
+    ) in review().pages["index.txt"]

@@ -17,12 +17,12 @@ _NO_VOTE = "no conversation: its verdict is from an earlier run, or it was not p
 
 def pages(transcript: Transcript, result: Result | None) -> Iterator[tuple[str, str]]:
     """The name and the text of each file. A review that was cut short has no `result`."""
-    topics = {}
+    conversations = {}
     for number, (topic, exchanges) in enumerate(transcript.conversations, 1):
         name = f"{number:04}-{topic.role.split()[0]}.txt"
-        topics[name] = topic
+        conversations[name] = topic, exchanges
         yield name, "\n".join(_conversation(topic, exchanges)) + "\n"
-    yield INDEX, "\n".join(_index(topics, result)) + "\n"
+    yield INDEX, "\n".join(_index(conversations, result)) + "\n"
 
 
 def _conversation(topic: Topic, exchanges: Sequence[Exchange]) -> Iterator[str]:
@@ -62,11 +62,13 @@ def _quoted(heading: str, text: str) -> str:
     return f"\n---- {heading}\n{body}"
 
 
-def _index(topics: Mapping[str, Topic], result: Result | None) -> Iterator[str]:
+def _index(
+    conversations: Mapping[str, tuple[Topic, Sequence[Exchange]]], result: Result | None
+) -> Iterator[str]:
     by_file, by_claim = defaultdict(list), defaultdict(list)
     claims = {}
-    for name, topic in topics.items():
-        entry = f"    {name}  {_speaker(topic)}"
+    for name, (topic, exchanges) in conversations.items():
+        entry = f"    {name}  {_speaker(topic)}{_outcome(exchanges)}"
         for path in topic.files:
             by_file[path].append(entry)
         if claim := topic.finding:
@@ -86,11 +88,22 @@ def _index(topics: Mapping[str, Topic], result: Result | None) -> Iterator[str]:
     yield "\nFindings"
     if result:
         for finding in (*result.kept, *result.unreviewed, *result.dismissed, *result.discarded):
-            status = "blocking" if finding.blocking else finding.status
-            claims[finding.identity] = f"{_described(finding)}\n    {status}"
+            claims[finding.identity] = "\n    ".join(_reported(finding))
     for identity, heading in claims.items():
         yield f"  {heading}"
         yield from by_claim.get(identity, [f"    {_NO_VOTE}"])
+
+
+def _reported(finding: Finding) -> Iterator[str]:
+    yield _described(finding)
+    yield "blocking" if finding.blocking else finding.status
+    for claim in finding.folded:
+        yield line(f"folded into it: line {claim.line}, {claim.category}: {claim.summary}")
+
+
+def _outcome(exchanges: Sequence[Exchange]) -> str:
+    is_answered = exchanges and exchanges[-1].reply and not exchanges[-1].error
+    return "" if is_answered else " (no usable answer)"
 
 
 def _speaker(topic: Topic) -> str:
