@@ -121,10 +121,10 @@ def test_a_directory_that_cannot_be_made_costs_no_call(model, tmp_path):
 
 
 def test_the_index_shows_a_claim_that_was_folded_into_another(model, review):
-    model.finds(FLAW, {**FLAW, "category": "CWE-20", "summary": "The name is not checked."})
+    claims = {"CWE-20": "The name is not checked.", "CWE-200": "Every column is returned."}
+    model.finds(*({**FLAW, "category": kind, "summary": said} for kind, said in claims.items()))
     index = review().pages["index.txt"]
-    assert FLAW["summary"] in index
-    assert "The name is not checked." in index
+    assert all(said in index for said in claims.values())
     assert "folded into it: line 6, CWE-" in index
 
 

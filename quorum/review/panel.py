@@ -140,9 +140,11 @@ class Panel:
         """The lenses share a provider."""
         profile = self._profile_for(claim)
         has_siblings = len(lenses) > 1
+        # Patched code gives the claim another id, which no report shows.
+        reported = claim.earlier.finding if self._occasion and claim.earlier else claim.finding
         openings = [
             (
-                Topic(profile.id, f"voter {lens.id}{self._occasion}", finding=claim.finding),
+                Topic(profile.id, f"voter {lens.id}{self._occasion}", finding=reported),
                 vote_request(profile, case, lens, has_siblings=has_siblings),
             )
             for lens in lenses

@@ -93,6 +93,7 @@ def test_the_sample_blocks_and_passes_once_its_patch_is_applied(sample, model, t
     said = "".join(each.read_text() for each in (tmp_path / "said").rglob("index.*"))
     assert "patcher" in said
     assert "on the patched code" in said
+    assert "not reported" not in said
 
     sample.git("apply", str(file))
     sample.commit({})
