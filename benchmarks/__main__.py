@@ -5,7 +5,10 @@ import os
 import platform
 import sys
 
-NAMES = ("overhead", "scaling", "panel", "ollama", "repository", "lookups", "scanner", "serve")
+NAMES = (
+    *("overhead", "scaling", "repository", "lookups", "pushes", "commands", "agents"),
+    *("panel", "ollama", "scanner", "serve"),
+)
 
 chosen = sys.argv[1:] or NAMES
 if unknown := set(chosen) - set(NAMES):

@@ -33,6 +33,16 @@ class PullRequest:
         source = (self.repo.path / path).read_text()
         self.repo.commit({path: f"{source}\n\ndef added_later(value):\n    return value + 1\n"})
 
+    def merge_shifting_main(self):
+        """Merges a main that has put one more line at the top of every file."""
+        self.repo.git("switch", "--quiet", "main")
+        sources = {path: (self.repo.path / path).read_text() for path in self.paths}
+        self.repo.commit(
+            {path: f"# SPDX-License-Identifier: PSF-2.0\n{sources[path]}" for path in sources}
+        )
+        self.repo.git("switch", "--quiet", "feature")
+        self.repo.git("merge", "--quiet", "--no-edit", "main")
+
 
 def pull_request(folder, *, files, size, findings=0):
     """About `size` bytes of diff. The first `findings` files each hold a planted flaw."""

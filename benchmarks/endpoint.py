@@ -10,7 +10,7 @@ import threading
 import time
 from dataclasses import dataclass
 
-from tests.support.model import completion, finding, is_vote, prompt_of, vote
+from tests.support.model import completion, finding, is_patch, is_vote, patch, prompt_of, vote
 from tests.support.server import Response, Server
 
 BYTES_PER_TOKEN = 4
@@ -41,11 +41,15 @@ class Call:
 
 
 class Endpoint(Server):
-    """Its finder reports each planted line. Its voters keep those and nothing else."""
+    """Its finder reports each planted line, its voters keep only those, and it patches them.
 
-    def __init__(self, finder_seconds=0.0, vote_seconds=0.0, most_in_flight=64):
+    Before it answers, it asks for `lookups(prompt)` for as long as that gives any.
+    """
+
+    def __init__(self, finder_seconds=0.0, vote_seconds=0.0, most_in_flight=64, lookups=None):
         super().__init__(self._answer)
         self.calls = []
+        self.lookups = lookups
         self._seconds = {False: finder_seconds, True: vote_seconds}
         self._in_flight = threading.BoundedSemaphore(most_in_flight)
         self._prefixes = set()
@@ -68,7 +72,11 @@ class Endpoint(Server):
 
         tokens = len(prompt.encode()) // BYTES_PER_TOKEN
         self.calls.append(Call(prompt, voting, tokens, cached))
-        response = completion(_reply(prompt, voting), prompt_tokens=tokens)
+        if asked := self.lookups and self.lookups(prompt):
+            reply = {"lookups": asked}
+        else:
+            reply = _patch(prompt) if is_patch(received) else _reply(prompt, voting)
+        response = completion(reply, prompt_tokens=tokens)
         response.body["usage"]["prompt_tokens_details"] = {"cached_tokens": cached}
         return response
 
@@ -80,9 +88,15 @@ def _prefixes(data):
         yield running.digest()
 
 
+def _patch(prompt):
+    path = re.search(r"^=== (\S+) ", prompt, re.MULTILINE)[1]
+    line = re.search(rf"^\d+\+ ( +{PLANTED}\(\d+\))$", prompt, re.MULTILINE)[1]
+    return patch({"file": path, "old": line, "new": line.replace(PLANTED, "grant_owner")})
+
+
 def _reply(prompt, voting):
     if voting:
-        return vote(_PLANTED_CLAIM in prompt)
+        return vote(_PLANTED_CLAIM in prompt and f"{PLANTED}(" in prompt)
     if "<<<CHANGE" not in prompt:
         return _PEER_REPLY
     findings, path = [], None

@@ -10,8 +10,13 @@ from pathlib import Path
 from benchmarks import peer
 from benchmarks.changes import pull_request
 from benchmarks.endpoint import Endpoint
-from benchmarks.process import median, review, review_by_variables, row, run
+from benchmarks.process import config_for, in_turn, median, review, review_by_variables, row, run
+from benchmarks.repository import CONFIG, Job
 from tests.support.command import QUORUM, ROOT
+from tests.support.github import GitHub
+
+# A label, files, bytes and runs. The shorter a run, the noisier it is.
+CHANGES = (("A small change", 2, 4_000, 11), ("A large change", 200, 1_000_000, 3))
 
 _INSTALLERS = ("pip", "setuptools")
 _ADDED_LINE = re.compile(r"^\+(?!\+\+ )[ \t]*(\S.*?)[ \t]*$", re.MULTILINE)
@@ -24,27 +29,47 @@ def measure():
         ours = median(lambda: run([QUORUM, "--help"]), runs=11)
         theirs = median(lambda: run(peer.command("--help"), env=peer.settings(endpoint)), runs=3)
         yield _faster("`--help`", ours, theirs)
-        for label, files, size in (("Small review", 2, 4_000), ("1 MB diff", 200, 1_000_000)):
-            change = pull_request(folder / str(size), files=files, size=size)
-            yield from _review_rows(label, change, endpoint, folder)
+        for label, files, size, runs in CHANGES:
+            change = pull_request(folder / label / "origin", files=files, size=size)
+            yield from _review_rows(label, change, endpoint, folder / label, runs)
         yield _installed_size(folder / "install")
 
 
-def _review_rows(label, change, endpoint, folder):
+def _review_rows(label, change, endpoint, folder, runs):
     diff = change.save_diff()
+    readings = {}
 
     def peer_review():
         endpoint.reset()
         command = peer.command("--diff-file", diff, "review")
-        return run(command, env=peer.settings(endpoint, chunking=True), cwd=folder)
+        cost = run(command, env=peer.settings(endpoint, chunking=True), cwd=folder)
+        readings["theirs"] = _reading(diff, endpoint)
+        return cost
 
-    theirs, their_reading = median(peer_review), _reading(diff, endpoint)
-    ours = median(lambda: review_by_variables(endpoint, diff))
-    our_reading = _reading(diff, endpoint)
-    yield _faster(f"{label} ({diff.stat().st_size:,} bytes)", ours, theirs)
-    yield row(f"{label}: what the model was sent", our_reading, f"PR-Agent: {their_reading}")
-    in_git = median(lambda: review(endpoint, "--base", "main", cwd=change.repo.path))
-    yield _faster(f"{label}, with a YAML config and context from git", in_git, theirs)
+    def local_review():
+        cost = review(endpoint, "--base", "main", "--head", "feature", cwd=change.repo.path)
+        readings["ours"] = _reading(diff, endpoint)
+        return cost
+
+    edits = {path: (change.repo.path / path).read_text() for path in change.paths}
+    change.repo.git("switch", "--quiet", "main")
+    change.repo.commit({CONFIG: config_for(endpoint)})
+    with GitHub(change.repo) as github:
+        job = Job(github, github.open_pull_request(edits), folder)
+        job.check_out()
+        contenders = {
+            "PR-Agent": peer_review,
+            "with `--base` and a YAML config": local_review,
+            "through `quorum ci`, with a checkout": job.run,
+            "as a bare diff": lambda: review_by_variables(endpoint, diff),
+        }
+        costs = in_turn(contenders, runs)
+    theirs = costs.pop("PR-Agent")
+    for way, ours in costs.items():
+        yield _faster(f"{label} ({diff.stat().st_size:,} bytes), {way}", ours, theirs)
+    yield row(
+        f"{label}: what the model was sent", readings["ours"], f"PR-Agent: {readings['theirs']}"
+    )
 
 
 def _reading(diff, endpoint):

@@ -1,6 +1,5 @@
 """Times whole processes."""
 
-import json
 import statistics
 import subprocess
 import sys
@@ -10,8 +9,19 @@ from pathlib import Path
 
 from tests.support.command import QUORUM, clean_env
 
-# Raised, so that the largest changes are timed rather than refused.
-_LIMITS = {"findings": 1000, "reviewTokens": 10_000_000}
+# The limits are raised, so that the largest changes are timed rather than refused.
+_CONFIG = """\
+providers:
+  main:
+    protocol: openai-compatible
+    baseUrl: {url}/v1
+    model: scripted
+    contextTokens: 1000000
+    concurrency: 32
+limits:
+  findings: 1000
+  reviewTokens: 10000000
+"""
 
 # A child's peak memory starts at its parent's, so a bare interpreter does the starting.
 _LAUNCHER = """
@@ -44,11 +54,19 @@ def run(command, *, env=None, cwd=None, exit_code=0):
 
 def median(once, runs=5):
     """The median of `runs` calls, after one that warms the disk cache."""
-    costs = [once() for _ in range(runs + 1)][1:]
-    return Cost(
-        statistics.median(cost.seconds for cost in costs),
-        statistics.median(cost.mebibytes for cost in costs),
-    )
+    return in_turn({"": once}, runs)[""]
+
+
+def in_turn(contenders, runs):
+    """Medians by name. Each round runs every contender, so a slow minute hits them all alike."""
+    rounds = [{name: once() for name, once in contenders.items()} for _ in range(runs + 1)][1:]
+    return {
+        name: Cost(
+            statistics.median(costs[name].seconds for costs in rounds),
+            statistics.median(costs[name].mebibytes for costs in rounds),
+        )
+        for name in contenders
+    }
 
 
 def review_by_variables(endpoint, *args):
@@ -62,20 +80,23 @@ def review_by_variables(endpoint, *args):
     return run([QUORUM, *args], env=env)
 
 
-def review(endpoint, *args, cwd=None, exit_code=0):
+def review(endpoint, *args, cwd=None, exit_code=0, command=(QUORUM,)):
     """Runs `quorum` with a YAML config that has the concurrency of a hosted provider."""
     endpoint.reset()
-    provider = {
-        "protocol": "openai-compatible",
-        "baseUrl": f"{endpoint.url}/v1",
-        "model": "scripted",
-        "contextTokens": 1_000_000,
-        "concurrency": 32,
-    }
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder, "quorum.yaml")
-        config.write_text(json.dumps({"providers": {"main": provider}, "limits": _LIMITS}))
-        return run([QUORUM, "-c", config, *args], cwd=cwd, exit_code=exit_code)
+        config.write_text(config_for(endpoint))
+        return run([*command, "-c", config, *args], cwd=cwd, exit_code=exit_code)
+
+
+def config_for(endpoint):
+    return _CONFIG.format(url=endpoint.url)
+
+
+def growth(measure, small, large, detail):
+    """A row for two costs, of which the second had ten times the input."""
+    time, memory = large.seconds / small.seconds, large.mebibytes / small.mebibytes
+    return row(measure, f"{time:.1f}x the time, {memory:.1f}x the memory", detail)
 
 
 def row(measure, value, detail):

@@ -12,6 +12,22 @@ from tests.support.repo import Repo
 
 SIZES = {"tiny": (10, 3), "large": (50_000, 10_000)}
 CONFIG = ".github/quorum.yaml"
+_INPUTS = {"INPUT_MODEL": "scripted", "INPUT_CONTEXT_TOKENS": "1000000", "INPUT_API_KEY": KEY}
+
+
+class Job:
+    """`quorum ci` on a pull request, each time as its first run."""
+
+    def __init__(self, github, pull, folder, **inputs):
+        self._github, self._pull, self._workspace = github, pull, folder / "workspace"
+        self._env = pull.env(folder) | {"INPUT_CONFIG": CONFIG} | inputs
+
+    def check_out(self):
+        self._github.check_out(self._workspace, self._pull.head)
+
+    def run(self):
+        self._github.check_runs.clear()
+        return run([QUORUM, "ci"], env=self._env, cwd=self._workspace)
 
 
 def measure():
@@ -41,7 +57,7 @@ def source_of(number, version=0):
     return f"from {helper} import *\n\n\n" + "\n\n".join(functions)
 
 
-def history(files, commits):
+def _history(files, commits):
     """A stream for `git fast-import`."""
     for commit in range(commits):
         yield f"commit refs/heads/main\ncommitter Test <test@example.com> {10**9 + commit} +0000\n"
@@ -52,25 +68,19 @@ def history(files, commits):
             yield f"M 100644 inline {path}\ndata {len(text)}\n{text}\n"
 
 
-def _costs(folder, endpoint, files, commits):
-    repo = Repo(folder / "origin")
-    repo.git_bytes("fast-import", "--quiet", stdin="".join(history(files, commits)).encode())
+def repository(folder, files, commits):
+    repo = Repo(folder)
+    repo.git_bytes("fast-import", "--quiet", stdin="".join(_history(files, commits)).encode())
     repo.git("reset", "--quiet", "--hard")
+    return repo
+
+
+def _costs(folder, endpoint, files, commits):
+    repo = repository(folder / "origin", files, commits)
     with GitHub(repo) as github:
         pull = github.open_pull_request({path_of(files // 2): source_of(files // 2, -1)})
         repo.git("gc", "--quiet")
-        env = pull.env(folder) | {
-            "INPUT_CONFIG": CONFIG,
-            "INPUT_BASE_URL": f"{endpoint.url}/v1",
-            "INPUT_MODEL": "scripted",
-            "INPUT_CONTEXT_TOKENS": "1000000",
-            "INPUT_API_KEY": KEY,
-        }
-
-        def gate():
-            github.check_runs.clear()
-            return run([QUORUM, "ci"], env=env, cwd=folder / "workspace")
-
-        without_checkout = median(gate, runs=3)
-        github.check_out(folder / "workspace", pull.head)
-        return {"full checkout": median(gate, runs=3), "no checkout": without_checkout}
+        job = Job(github, pull, folder, INPUT_BASE_URL=f"{endpoint.url}/v1", **_INPUTS)
+        without_checkout = median(job.run, runs=3)
+        job.check_out()
+        return {"full checkout": median(job.run, runs=3), "no checkout": without_checkout}
