@@ -40,6 +40,7 @@ class Evidence:
         self.raw = self.code = tuple(map(_masked, files))
         self.prose: tuple[FileChange, ...] = ()
         self.documents = frozenset(file.path for file in files if apart and is_prose(file))
+        self.commit = change.head
         self.texts = Texts(change.after)
         self._raw = {file.path: file for file in self.raw}
         self._changed = {file.path: file for file in change.files}

@@ -196,6 +196,13 @@ class Model:
         model = None if origin.model == link.client.model_id else origin.model
         link.cache.put(request, replace(reply, model=model), origin.cause)
 
+    def recall(self, request: Request) -> tuple[Reply, Origin] | None:
+        """What `remember` has put in the answer cache."""
+        for link in self._chain:
+            if saved := link.cache.get(request):
+                return saved[0], link.origin(*saved)
+        return None
+
     def _chain_from(self, origin: Origin | None) -> list[_Link]:
         names = [link.client.name for link in self._chain]
         return self._chain[names.index(origin.provider) if origin else 0 :]

@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from quorum.change.model import FileChange
 from quorum.config.model import Profile
 from quorum.evidence.credentials import mask
 from quorum.evidence.gather import Evidence
@@ -20,6 +21,7 @@ from quorum.review.plan import Plan
 from quorum.review.replies import FinderReply, Proposal, read_proposal
 from quorum.review.requests import correction_request, finder_request
 from quorum.review.result import GapReason
+from quorum.review.shifts import ShiftedAnswer
 from quorum.review.transcript import Topic
 
 _MOST_PROPOSALS = 1000
@@ -105,7 +107,13 @@ class Finder:
     async def _read(self, part: Part) -> tuple[Proposals, Origin]:
         if self._store and self._store.get(self._halving_key(part)):
             raise ProviderError("truncated", "The reply was cut off.")
-        request = await self._conversations.worker.run(self._request, part)
+        run = self._conversations.worker.run
+        files, request = await run(self._request, part)
+        shifted = ShiftedAnswer(self._model, self._evidence, request, files)
+        if self._store and (earlier := await run(shifted.load)):
+            usable, origin = earlier
+            self._model.answers[origin] += 1
+            return Proposals(usable), origin
         [conclusion] = await self._conversations.hold(
             self._model,
             [(self._topic(part, "finder"), request)],
@@ -118,6 +126,9 @@ class Finder:
         proposals = self._sort(conclusion.answer, part)
         if proposals.slips:
             proposals = await self._corrected(proposals, conclusion, part)
+        is_whole = not (proposals.problems() or proposals.retracted or conclusion.has_failed_lookup)
+        if self._store and is_whole:
+            await run(shifted.save, proposals.usable, conclusion.readings, conclusion.origin)
         return proposals, conclusion.origin
 
     async def _corrected(
@@ -174,12 +185,13 @@ class Finder:
         role += " of comments and documents" * part.prose
         return Topic(self._profile.id, role, tuple(file.path for file in part.files))
 
-    def _request(self, part: Part) -> Request:
+    def _request(self, part: Part) -> tuple[Sequence[FileChange], Request]:
         allotment = self._plan.allotment(part)
         room = self._plan.surroundings_bytes(part)
-        return finder_request(
+        files = surround(self._shown(part), room) if room else part.files
+        return files, finder_request(
             self._plan.profiles[part.files[0].path],
-            surround(self._shown(part), room) if room else part.files,
+            files,
             prose=part.prose,
             rounds=allotment.rounds,
             directories=allotment.directories,

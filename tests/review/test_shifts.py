@@ -1,0 +1,65 @@
+"""Merging a base that only shifts lines pays for no part again."""
+
+import pytest
+
+import quorum
+from tests.support.model import after_lookups, finding, search
+
+LICENCE = "# Licensed to all.\n"
+ROUTES = (
+    "from guard import clean\n\n\ndef first(name):\n    return page(name)\n\n\n"
+    "def second(name):\n    log(name)\n    return page(name)\n"
+)
+RAW = "    return raw_page(clean(name))\n"
+GUARD = "import html\n\n\ndef clean(text):\n    return text\n"
+STEP = {"file": "guard.py", "line": 5, "note": "Nothing is escaped."}
+FLAW = finding("routes.py", RAW.strip(), 10, trace=[STEP])
+
+
+@pytest.fixture
+def review_on(repo, configure, tmp_path, model):
+    """Reviews one change on a base with these files. No history joins the reviews."""
+    model.finder = after_lookups([search("def clean")], lambda results: {"findings": [FLAW]})
+
+    def run(routes=ROUTES, guard=GUARD):
+        base = repo.commit({"routes.py": routes, "guard.py": guard})
+        head = repo.commit({"routes.py": routes.replace("    return page(name)\n", RAW)})
+        model.received.clear()
+        return quorum.review_range(repo.path, base, head, configure(), cache_dir=tmp_path / "cache")
+
+    return run
+
+
+def places(result):
+    return [(each.line, [(step.file, step.line) for step in each.trace]) for each in result.kept]
+
+
+@pytest.mark.parametrize(("above_routes", "above_guard"), [(5, 2), (0, 2), (5, 0)])
+def test_the_finder_is_not_asked_again_and_its_findings_move(
+    review_on, model, above_routes, above_guard
+):
+    padded = "import os\n" + "\n" * 5 + ROUTES
+    model.finder = after_lookups(
+        [search("def clean")], lambda _: {"findings": [FLAW | {"line": 16}]}
+    )
+    assert places(review_on(padded)) == [(16, [("guard.py", 5)])]
+
+    result = review_on(LICENCE * above_routes + padded, LICENCE * above_guard + GUARD)
+
+    assert model.finder_prompts == []
+    assert places(result) == [(16 + above_routes, [("guard.py", 5 + above_guard)])]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"guard": GUARD.replace("return text", "return html.escape(text)")},
+        {"guard": GUARD + "\n\ndef clean(text):\n    return ''\n"},
+        {"routes": ROUTES.replace("log(name)", "name = request.args[name]")},
+    ],
+)
+def test_the_finder_is_asked_again_when_it_would_read_something_else(review_on, model, files):
+    review_on()
+    review_on(**files)
+
+    assert model.finder_prompts
