@@ -57,7 +57,7 @@ def _search_and_read_all(prompt):
 
 def _one_round(prompt, reading):
     """Finds the definition of the first function that an added line calls, and reads that file."""
-    if "<<<RESULTS " in prompt:
+    if "<<<RESULTS " in prompt or '"kind"' not in prompt.partition("<<<CHANGE ")[0]:
         return []
     for listing in shown_change(prompt).split("=== ")[1:]:
         if call := re.search(r"^(\d+)\+ +(?!def ).*?\b(\w{6,})\(", listing, re.MULTILINE):
