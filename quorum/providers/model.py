@@ -131,6 +131,15 @@ class Model:
         """Of this provider alone, whoever asked it."""
         return self._client.usage
 
+    @property
+    def has_cache(self) -> bool:
+        return any(link.cache.store is not None for link in self._chain)
+
+    def count_reuse(self, origin: Origin) -> None:
+        """Of an answer that `recall` gave."""
+        self.answers[origin] += 1
+        self._chain_from(origin)[0].client.usage += Usage(reused=1)
+
     def room(self, request: Request) -> int | None:
         """How much the request could grow and still fit every fallback too. Negative when over."""
         rooms = (link.client.room(request) for link in self._chain)

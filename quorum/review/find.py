@@ -109,10 +109,10 @@ class Finder:
             raise ProviderError("truncated", "The reply was cut off.")
         run = self._conversations.worker.run
         files, request = await run(self._request, part)
-        shifted = ShiftedAnswer(self._model, self._evidence, request, files)
-        if self._store and (earlier := await run(shifted.load)):
+        shifted = ShiftedAnswer(self._model, self._evidence, request)
+        if earlier := await run(shifted.proposals, files):
             usable, origin = earlier
-            self._model.answers[origin] += 1
+            self._model.count_reuse(origin)
             return Proposals(usable), origin
         [conclusion] = await self._conversations.hold(
             self._model,
@@ -126,9 +126,8 @@ class Finder:
         proposals = self._sort(conclusion.answer, part)
         if proposals.slips:
             proposals = await self._corrected(proposals, conclusion, part)
-        is_whole = not (proposals.problems() or proposals.retracted or conclusion.has_failed_lookup)
-        if self._store and is_whole:
-            await run(shifted.save, proposals.usable, conclusion.readings, conclusion.origin)
+        if not (proposals.problems() or proposals.retracted):
+            await run(shifted.save_proposals, conclusion, proposals.usable, files)
         return proposals, conclusion.origin
 
     async def _corrected(

@@ -23,6 +23,7 @@ from quorum.review.past import Past
 from quorum.review.policy import Policy
 from quorum.review.replies import VoteReply
 from quorum.review.requests import Case, describe_verdict, vote_request
+from quorum.review.shifts import ShiftedAnswer
 from quorum.review.transcript import Topic
 
 _CHANGES_BYTES = 6000
@@ -142,18 +143,28 @@ class Panel:
         has_siblings = len(lenses) > 1
         # Patched code gives the claim another id, which no report shows.
         reported = claim.earlier.finding if self._occasion and claim.earlier else claim.finding
-        openings = [
-            (
-                Topic(profile.id, f"voter {lens.id}{self._occasion}", finding=reported),
-                vote_request(profile, case, lens, has_siblings=has_siblings),
-            )
-            for lens in lenses
-        ]
         model = self._models[lenses[0].provider]
+        ballots, openings, asked = [], [], []
+        for lens in lenses:
+            request = vote_request(profile, case, lens, has_siblings=has_siblings)
+            shifted = ShiftedAnswer(model, self._locator.evidence, request)
+            if earlier := await self._run(shifted.vote):
+                model.count_reuse(earlier.origin)
+                ballots.append(_ballot(lens, earlier))
+            else:
+                role = f"voter {lens.id}{self._occasion}"
+                openings.append((Topic(profile.id, role, finding=reported), request))
+                asked.append((lens, shifted))
+        if not asked:
+            return ballots
         outcomes = await self._conversations.hold(
             model, openings, VoteReply, case.rounds, retry_cut_off=True
         )
-        return list(map(_ballot, lenses, outcomes))
+        for (lens, shifted), outcome in zip(asked, outcomes, strict=True):
+            ballots.append(_ballot(lens, outcome))
+            if isinstance(outcome, Conclusion):
+                await self._run(shifted.save_vote, outcome)
+        return ballots
 
     def _verdict(
         self, claim: Claim, ballots: Mapping[str, _Ballot], readings: Sequence[Reading]

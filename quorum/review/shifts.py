@@ -1,13 +1,14 @@
-"""Keeps the finder's answers for a later head in which their lines have only shifted.
+"""Keeps answers for a later head in which their lines have only shifted.
 
 A request holds line numbers, so merging the base branch changes nearly every one. Each answer is
-therefore also saved under its request without numbers, together with what the finder looked up.
+therefore also saved under its request without numbers, together with what the model looked up.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -15,57 +16,89 @@ from quorum.change.model import FileChange
 from quorum.errors import GitError
 from quorum.evidence.gather import Evidence
 from quorum.evidence.lookups.readings import Reading, digest
-from quorum.providers.interface import Message, Origin, Reply, Request
+from quorum.providers.interface import Message, Origin, Reply, Request, Usage
 from quorum.providers.model import Model
 from quorum.review.citations import cite, places_now
+from quorum.review.conversation import Conclusion
 from quorum.review.finding import Record
 from quorum.review.history import Citation
-from quorum.review.replies import Proposal, Step
+from quorum.review.replies import Proposal, Shape, Step, VoteReply
 
-# Each row of code starts with its number, so no code can pass for the fence.
-_NUMBERS = re.compile(r"^\d+(?=[-+ ] )|^<<<CHANGE \w+$|^CHANGE \w+>>>$", re.MULTILINE)
+# Each row of code starts with its number, so no code can pass for one of the other lines.
+_ROW_NUMBER = r"(?m)^\d+(?=[-+ ] )"
+_FENCE_TAG = r"(?m)^(<<<[A-Z]+) \w{24}$|^[A-Z]+ \w{24}>>>$"
+_POINTING_LINE = r"(?m)(?<=^<<<TRACE\n).*|^Where: .*"
+_POINTED_NUMBER = r"(?<=[: ])\d+(?= -> | to \d+$|$)"
 
 
 class _Saved(Record):
+    """The answer of a voter, or that of the finder."""
+
     numbering: str
     readings: tuple[Reading, ...]
-    proposals: tuple[Proposal, ...]
-    places: tuple[int | Citation, ...]
+    vote: VoteReply | None = None
+    proposals: tuple[Proposal, ...] = ()
+    places: tuple[int | Citation, ...] = ()
     """For each proposal and step in turn: its row in the request, or else its code in the head."""
 
 
 @dataclass(frozen=True, slots=True)
 class ShiftedAnswer:
-    """The saved answer to one `request`, which shows `files`. It runs git, so use the worker."""
+    """The saved answer to one opening `request`. It runs git, so it belongs on the worker."""
 
     model: Model
     evidence: Evidence
     request: Request
-    files: Sequence[FileChange]
 
-    def save(
-        self, proposals: Sequence[Proposal], readings: Sequence[Reading], origin: Origin
+    def save_vote(self, conclusion: Conclusion[VoteReply]) -> None:
+        self._save(conclusion, vote=conclusion.answer)
+
+    def vote(self) -> Conclusion[VoteReply] | None:
+        if not (loaded := self._load()):
+            return None
+        saved, origin = loaded
+        if saved.vote is None:
+            return None
+        return Conclusion(saved.vote, self.request, Usage(), origin, saved.readings)
+
+    def save_proposals(
+        self, conclusion: Conclusion[Shape], proposals: list[Proposal], shown: Sequence[FileChange]
     ) -> None:
-        """Saves nothing if a place could not be found again."""
-        rows = {place: row for row, place in enumerate(self._rows())} if proposals else {}
-        places: list[int | Citation] = []
-        for each in _pointers(proposals):
-            row = rows.get((each.file, each.line))
-            place = self._cite(each) if row is None else row
-            if place is None:
-                return
-            places.append(place)
-        saved = _Saved(
-            numbering=self._numbering(readings),
-            readings=tuple(dict.fromkeys(readings)),
-            proposals=tuple(proposals),
-            places=tuple(places),
-        )
-        self.model.remember(self._unnumbered(), Reply(saved.model_dump_json()), origin)
+        """Saves nothing if one of their places could not be found again."""
+        rows = {place: row for row, place in enumerate(_rows(shown))} if proposals else {}
+        places = []
+        with suppress(GitError):
+            for each in _pointers(proposals):
+                row = rows.get((each.file, each.line))
+                places.append(
+                    cite(each.file, each.line, self.evidence.head) if row is None else row
+                )
+            if None not in places:
+                self._save(conclusion, proposals=tuple(proposals), places=tuple(places))
 
-    def load(self) -> tuple[list[Proposal], Origin] | None:
-        """The proposals at their new lines, if the finder would read the same code today."""
-        if not (recalled := self.model.recall(self._unnumbered())):
+    def proposals(self, shown: Sequence[FileChange]) -> tuple[list[Proposal], Origin] | None:
+        """At the lines that they have now."""
+        if not (loaded := self._load()):
+            return None
+        saved, origin = loaded
+        rows, head, lines = _rows(shown), self.evidence.head, []
+        for place in saved.places:
+            if not (now := [rows[place]] if isinstance(place, int) else places_now([place], head)):
+                return None
+            lines.append(now[0][1])
+        return list(_moved(saved.proposals, iter(lines))), origin
+
+    def _save(self, conclusion: Conclusion[Shape], **answer: Any) -> None:
+        if self.model.has_cache and not conclusion.has_failed_lookup:
+            readings = tuple(dict.fromkeys(conclusion.readings))
+            saved = _Saved(numbering=self._numbering(readings), readings=readings, **answer)
+            # With no usage it is worth least, and takes only the room that other answers leave.
+            reply = Reply(saved.model_dump_json(exclude_defaults=True))
+            self.model.remember(_unnumbered(self.request), reply, conclusion.origin)
+
+    def _load(self) -> tuple[_Saved, Origin] | None:
+        """None unless the model would read the same code today."""
+        if not (recalled := self.model.has_cache and self.model.recall(_unnumbered(self.request))):
             return None
         reply, origin = recalled
         try:
@@ -75,43 +108,38 @@ class ShiftedAnswer:
         # Where nothing can have shifted, the answer cache replays the conversation itself.
         if saved.numbering == self._numbering(saved.readings):
             return None
-        if not all(map(self.evidence.lookups.still_gives, saved.readings)):
-            return None
-        rows, lines = self._rows(), []
-        for place in saved.places:
-            now = (
-                [rows[place]] if isinstance(place, int) else places_now([place], self.evidence.head)
-            )
-            if not now:
-                return None
-            lines.append(now[0][1])
-        return list(_moved(saved.proposals, iter(lines))), origin
+        is_current = all(map(self.evidence.lookups.still_gives, saved.readings))
+        return (saved, origin) if is_current else None
 
     def _numbering(self, readings: Sequence[Reading]) -> str:
-        """What fixes the numbers that the finder saw. Those in a look-up depend on the head."""
+        """What fixes the numbers that the model saw. Those in a look-up depend on the head."""
         return digest((self.request.messages, self.evidence.commit if readings else None))
 
-    def _cite(self, pointer: Proposal | Step) -> Citation | None:
-        with suppress(GitError):
-            return cite(pointer.file, pointer.line, self.evidence.head)
-        return None
 
-    def _rows(self) -> list[tuple[str, int]]:
-        """Removed lines come first, so that a number which both sides have means the head."""
-        lines = ((file.path, line) for file in self.files for line in file.lines())
-        ordered = sorted(lines, key=lambda each: each[1].kind != "-")
-        return [(path, line.number) for path, line in ordered]
+def _unnumbered(request: Request) -> Request:
+    """A number that the claim or its trace points to becomes a mark, there and on its row."""
+    marks: dict[str, str] = {}
 
-    def _unnumbered(self) -> Request:
-        listing = _NUMBERS.sub("", self.request.messages[0].content)
-        # A long run of blank lines is listed as one, and must not move the rows below it.
-        rows = sum(len(hunk) for file in self.files for hunk in file.hunks)
-        return replace(self.request, messages=(Message("user", f"{rows} rows\n{listing}"),))
+    def marked(number: re.Match[str]) -> str:
+        return marks.setdefault(number[0], f"#{len(marks)}")
+
+    text = re.sub(_FENCE_TAG, r"\1", request.messages[0].content)
+    text = re.sub(_POINTING_LINE, lambda line: re.sub(_POINTED_NUMBER, marked, line[0]), text)
+    text = re.sub(_ROW_NUMBER, lambda number: marks.get(number[0], "#"), text)
+    return replace(request, messages=(Message("user", text),))
+
+
+def _rows(files: Sequence[FileChange]) -> list[tuple[str, int]]:
+    """Removed lines come first, so that a number which both sides have means the head."""
+    lines = [(file.path, line) for file in files for line in file.lines() if line.text]
+    lines.sort(key=lambda each: each[1].kind != "-")
+    return [(path, line.number) for path, line in lines]
 
 
 def _pointers(proposals: Sequence[Proposal]) -> Iterator[Proposal | Step]:
     for proposal in proposals:
-        yield from (proposal, *proposal.trace)
+        yield proposal
+        yield from proposal.trace
 
 
 def _moved(proposals: Sequence[Proposal], lines: Iterator[int]) -> Iterator[Proposal]:

@@ -1,9 +1,9 @@
-"""Merging a base that only shifts lines pays for no part again."""
+"""Merging a base that only shifts lines pays for nothing again."""
 
 import pytest
 
 import quorum
-from tests.support.model import after_lookups, finding, search
+from tests.support.model import after_lookups, finding, search, vote
 
 LICENCE = "# Licensed to all.\n"
 ROUTES = (
@@ -18,12 +18,14 @@ FLAW = finding("routes.py", RAW.strip(), 10, trace=[STEP])
 
 @pytest.fixture
 def review_on(repo, configure, tmp_path, model):
-    """Reviews one change on a base with these files. No history joins the reviews."""
+    """Reviews one change on a base with these files."""
     model.finder = after_lookups([search("def clean")], lambda results: {"findings": [FLAW]})
 
-    def run(routes=ROUTES, guard=GUARD):
+    def run(routes=ROUTES, guard=GUARD, more=None):
         base = repo.commit({"routes.py": routes, "guard.py": guard})
-        head = repo.commit({"routes.py": routes.replace("    return page(name)\n", RAW)})
+        head = repo.commit(
+            {"routes.py": routes.replace("    return page(name)\n", RAW)} | (more or {})
+        )
         model.received.clear()
         return quorum.review_range(repo.path, base, head, configure(), cache_dir=tmp_path / "cache")
 
@@ -63,3 +65,25 @@ def test_the_finder_is_asked_again_when_it_would_read_something_else(review_on, 
     review_on(**files)
 
     assert model.finder_prompts
+
+
+def test_a_rejected_claim_is_voted_on_again_only_when_its_evidence_changes(review_on, model):
+    model.voter = after_lookups([search("def clean")], lambda found: vote("escape" not in found))
+    model.finder = lambda prompt: {"findings": [FLAW | {"trace": []}]}
+    routes, sound = "import os\n" + ROUTES, GUARD.replace("n text", "n html.escape(text)")
+    assert review_on(routes, sound).exit_code == 0
+
+    assert review_on(LICENCE + routes, LICENCE + sound).exit_code == 0
+    assert model.received == []
+
+    assert review_on(LICENCE * 2 + routes, LICENCE + GUARD).exit_code == 1
+
+
+def test_a_vote_on_one_line_does_not_answer_for_its_twin(review_on, model):
+    twins = "def show(name):\n" + "    return page(name)\n" * 2
+    model.voter = lambda prompt: vote("routes.py, line 3" in prompt)
+    model.finds(finding("routes.py", RAW.strip(), 2))
+    assert review_on(twins).exit_code == 0
+
+    model.finds(finding("routes.py", RAW.strip(), 3))
+    assert review_on(twins, more={"other.py": "run()\n"}).exit_code == 1
