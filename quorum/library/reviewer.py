@@ -3,7 +3,7 @@
 import asyncio
 import warnings
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from quorum.review.history_directory import HistoryDirectory
 from quorum.review.options import Notices, Options
 from quorum.review.pipeline import review
 from quorum.review.result import Result
+from quorum.review.worker import Worker
 
 # Waits end before the review's time does, so that the gap names the provider and not the limit.
 _SHARE_OPEN_TO_WAITS = 0.9
@@ -43,7 +44,9 @@ class Reviewer:
         if options.allow_incomplete:
             self._config.check_allow_incomplete()
         with syntax.parsing():  # The parser starts while git runs.
-            change = await asyncio.to_thread(read)
+            # A cancelled read has to end before its snapshot is deleted, or it leaves files behind.
+            async with aclosing(Worker()) as worker:
+                change = await worker.run(read)
             if not self._cache_dir or not self._config.providers:
                 return (await self.decide(change, options)).result
             directory = HistoryDirectory(self._cache_dir, "local", change.name, Signer(b""))

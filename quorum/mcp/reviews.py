@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from quorum.mcp.report import Report, report_of
 from quorum.mcp.tools import Call, RepositoryCall
 from quorum.providers.memory import MemoryStore
 from quorum.review.options import Options, Progress
-from quorum.review.worker import Worker
 
 _OTHER_WORKTREES = (
     "The repository has other worktrees. If yours is not the one in `worktree`, name it and review"
@@ -68,10 +66,7 @@ class Reviews:
             store=self._store, transcript_dir=setup.transcript_dir, on_progress=on_progress
         )
         with call.source(directory, setup.config.exclude) as read:
-            # A cancelled read has to end before its snapshot is deleted, or it leaves files behind.
-            async with aclosing(Worker()) as worker:
-                change = await worker.run(read)
-            result = await self._reviewer.review(lambda: change, options)
+            result = await self._reviewer.review(read, options)
         return report_of(result, worktree, advice)
 
 
