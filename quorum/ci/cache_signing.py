@@ -9,6 +9,9 @@ from quorum.errors import UsageError
 from quorum.providers.endpoint import Endpoint
 from quorum.providers.signing import Signer, is_short_lived
 
+NO_KEY = Signer(b"")
+"""Seals the history of a job that has no key. Anyone can do the same, so it proves nothing."""
+
 
 def finder_has_credentials(config: Config) -> bool:
     return any(finder.api_key or finder.sign_in for finder in _finders(config))

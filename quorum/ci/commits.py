@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from quorum.change.mirror import Mirror
 from quorum.change.model import Change
+from quorum.ci.forges.interface import Push
 from quorum.ci.job import DEFAULT_BRANCH_VARIABLE, Job
 from quorum.ci.workspace import Workspace
-from quorum.errors import ConfigError, GitError
+from quorum.errors import ConfigError, GitError, QuorumError
 
 _NO_DEFAULT_BRANCH = (
     f"{DEFAULT_BRANCH_VARIABLE}: is required, since neither the remote nor the checkout names the "
@@ -62,6 +63,16 @@ class JobCommits:
         base = self._base()
         start = base if self.job.replaces_base else self.mirror.merge_base(base, head)
         return self.mirror.change(start, head, exclude)
+
+    def alters_the_change(self, push: Push) -> bool:
+        """False only for a push that is known to have merged the base, or rebased onto it."""
+        if not (push.before and push.after):
+            return True
+        try:
+            before, after = (self.change(each, ()) for each in (push.before, push.after))
+        except QuorumError:
+            return True
+        return _without_numbers(before) != _without_numbers(after)
 
     def config_source(
         self, is_protected: Callable[[str], bool | None], needed: str
@@ -121,3 +132,11 @@ class JobCommits:
                 f"`{branch}` is read from the checkout's origin/{branch}, {tip[:12]}. {error}"
             )
             return tip
+
+
+def _without_numbers(change: Change) -> list[object]:
+    """The change as it reads after the base has only moved its lines."""
+    return [
+        (file.path, file.old_path, file.new_mode, [(each.kind, each.text) for each in file.lines()])
+        for file in change.files
+    ]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from quorum.ci.forges.interface import Conversation, ForgeError
+from quorum.ci.forges.interface import Conversation, ForgeError, Push
 from quorum.config.model import Config, Dismissers
 
 _WHO = {"others": "a maintainer other than the author", "writers": "a maintainer"}
@@ -13,13 +13,19 @@ class Permissions:
     """Each `against_` method gives the reason why a command does not count, or None if it does."""
 
     def __init__(
-        self, conversation: Conversation, config: Config, warn: Callable[[str], None]
+        self,
+        conversation: Conversation,
+        config: Config,
+        alters_the_change: Callable[[Push], bool],
+        warn: Callable[[str], None],
     ) -> None:
         self._warn = warn
         self._conversation = conversation
         self._dismissals = config.dismissals
         self._can_write = cache(conversation.can_write)
         self._is_member = cache(conversation.is_member)
+        self._pushes_by = cache(conversation.pushes_by)
+        self._alters_the_change = cache(alters_the_change)
 
     def against_any_command(self, login: str) -> str | None:
         try:
@@ -35,10 +41,12 @@ class Permissions:
         if isinstance(dismissals, Dismissers):
             if self._is_author(login):
                 return "it is by the pull request's author"
-            return self._against_being_named(login, dismissals)
-        if dismissals == "others" and self._is_author(login):
+            return self._against_being_named(login, dismissals) or self._against_a_push(login)
+        if dismissals == "writers":
+            return self._against_being_a_writer(login)
+        if self._is_author(login):
             return "it is by the pull request's author (`dismissals: writers` allows that)"
-        return self._against_being_a_writer(login)
+        return self._against_being_a_writer(login) or self._against_a_push(login)
 
     def against_rechecking(self, login: str) -> str | None:
         """A recheck overrules nothing, but there are few, so strangers must not use them up."""
@@ -63,6 +71,19 @@ class Permissions:
 
     def _is_author(self, login: str) -> bool:
         return login.lower() == self._conversation.author.lower()
+
+    def _against_a_push(self, login: str) -> str | None:
+        """Or anyone could push a flaw to a bot's pull request, and dismiss it alone."""
+        try:
+            pushes = self._pushes_by(login)
+        except ForgeError as error:
+            if error.status == 404:  # A gateway that passes on only checks and comments.
+                self._warn(f"cannot tell whether {login} pushed to the pull request ({error}).")
+                return None
+            return f"it is not known whether its author pushed to the pull request ({error})"
+        if any(map(self._alters_the_change, pushes)):
+            return "its author pushed code to the pull request, so someone else must write it"
+        return None
 
     def _against_being_a_writer(self, login: str) -> str | None:
         try:

@@ -23,6 +23,7 @@ from quorum.ci.runners.choice import detect_job, find_runner
 from quorum.ci.runners.interface import Log
 from quorum.ci.settings import GateOptions, read_inputs
 from quorum.ci.storage import CacheDirectory, RunStorage
+from quorum.ci.unsigned import decide_with_unsigned_history
 from quorum.ci.workspace import find_workspace, path_of, refuse_authorities_in
 from quorum.config.model import Config
 from quorum.errors import ChangeTooLargeError, QuorumError, UsageError, as_quorum_error
@@ -104,7 +105,7 @@ class GateRun:
         # Load the history first: if the review then fails and a maintainer accepts that, the
         # findings of earlier runs must still block.
         self.storage = storage = self._open_storage(config, job, origin)
-        overrides = self._read_comments(config, storage)
+        overrides = self._read_comments(config, storage, commits)
         options = Options(
             allow_incomplete=self._options.allow_incomplete,
             store=storage.store,
@@ -131,7 +132,8 @@ class GateRun:
                 reviewing = replace(options, history=history, flags=flags, on_progress=on_progress)
                 if config.fixes:
                     reviewing = replace(reviewing, on_decision=self._keep)
-                decision = interrupts.run(lambda: decide_change(change, config, reviewing))
+                decide = decide_change if storage.is_signed else decide_with_unsigned_history
+                decision = interrupts.run(lambda: decide(change, config, reviewing))
         except Exception as error:
             unread = self._accepted(as_quorum_error(error), head, config, options)
             if unread is None:
@@ -206,12 +208,14 @@ class GateRun:
             note=self._note,
         )
 
-    def _read_comments(self, config: Config, storage: RunStorage) -> MaintainerOverrides:
+    def _read_comments(
+        self, config: Config, storage: RunStorage, commits: JobCommits
+    ) -> MaintainerOverrides:
         """Also sets `overruling`: the way to overrule a finding that the reports describe."""
         conversation = self.forge.conversation()
         if conversation is None:
             return MaintainerOverrides()
-        permissions = Permissions(conversation, config, self._warn)
+        permissions = Permissions(conversation, config, commits.alters_the_change, self._warn)
         try:
             overrides = read_overrides(conversation, permissions, self._log.say)
         except ForgeError as error:

@@ -119,10 +119,11 @@ def test_with_no_key_the_run_is_uncached_and_says_so(gate, github, tmp_path):
     env = gate.env(github.open_pull_request({"app.py": FLAWED})) | {"QUORUM_RESEARCH_API_KEY": ""}
     for options in ({}, {"cache_dir": tmp_path / "cache"}):
         ended = gate.run_in(env, **options)
-        assert (ended.exit_code, gate.check["output"]["text"]) == (1, None)
+        assert (ended.exit_code, ended.result.meta.usage.requests > 0) == (1, True)
+        assert "quorum-answers" not in gate.check["output"]["text"]
         assert "uncached" in ended.log
         assert "uncached" in ended.step_summary
-    assert not (tmp_path / "cache").exists()
+    assert len(list((tmp_path / "cache").glob("*.quorum"))) == 1  # The history alone.
 
 
 def test_a_cache_directory_counts_only_when_signed(gate, github, tmp_path):

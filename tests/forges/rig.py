@@ -21,9 +21,10 @@ class Rig(ABC):
 
     @abstractmethod
     def open_pull_request(self, files, *, author="author"):
-        """Gives an object with `number`, `head`, `push(files)` and
-        `comment(author, body, edited_after=None)`. `edited_after` is in seconds. Its `suggestions`
-        are the comments that can now be applied, each with `id` and `body`, and `apply` takes one.
+        """Gives an object with `number`, `head`, `push(files, by=None)`, `merge_base_branch(by)`
+        and `comment(author, body, edited_after=None)`, where `edited_after` is in seconds.
+
+        Its `suggestions` are the comments that can now be applied, and `apply` takes one of them.
         """
 
     @abstractmethod

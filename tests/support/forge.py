@@ -41,6 +41,13 @@ class ForgeServer(Server):
         self.repo.git("switch", "--quiet", "main")
         return commit
 
+    def merge(self, base, branch):
+        """As the button that brings a branch up to date does."""
+        self.repo.git("switch", "--quiet", branch)
+        self.repo.git("merge", "--quiet", "--no-edit", base)
+        self.repo.git("switch", "--quiet", "main")
+        return self.repo.git("rev-parse", branch)
+
     def lines_at(self, commit, path):
         return self.repo.git_bytes("show", f"{commit}:{path}").splitlines(keepends=True)
 

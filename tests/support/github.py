@@ -64,6 +64,7 @@ class PullRequest:
     before: str | None = None
     overwritten: list = field(default_factory=list)
     comments: list = field(default_factory=list)
+    activity: list = field(default_factory=list)
     review_comments: list = field(default_factory=list)
     created_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
@@ -71,12 +72,21 @@ class PullRequest:
     def branch(self):
         return f"change-{self.number}"
 
-    def push(self, files, *, force=False):
+    def push(self, files, *, force=False, by=None):
         """With `force`, the branch starts again from its base."""
         if force:
             self.overwritten.append(self.head)
         start = self.base if force or not self.head else None
-        self.before, self.head = self.head or None, self.github.push(self.branch, files, start)
+        return self._move_to(self.github.push(self.branch, files, start), by)
+
+    def merge_base_branch(self, by):
+        self._move_to(self.github.merge(self.base, self.branch), by)
+
+    def _move_to(self, head, pusher):
+        self.before, self.head = self.head or None, head
+        push = {"before": self.before or NO_COMMIT, "after": head, "activity_type": "push"}
+        push |= {"ref": f"refs/heads/{self.branch}", "actor": {"login": pusher or self.author}}
+        self.activity.append(push | {"timestamp": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"})
         self.github.repo.git("update-ref", f"refs/pull/{self.number}/head", self.head)
         self._move_review_comments()
         return self.head
@@ -87,9 +97,7 @@ class PullRequest:
         git("rebase", "--quiet", self.base, self.branch)
         git("switch", "--quiet", "main")
         self.overwritten.append(self.head)
-        self.before, self.head = self.head, git("rev-parse", self.branch)
-        git("update-ref", f"refs/pull/{self.number}/head", self.head)
-        self._move_review_comments()
+        self._move_to(git("rev-parse", self.branch), None)
 
     def files(self):
         repo = self.github.repo
@@ -365,7 +373,19 @@ class GitHub(ForgeServer):
     def _list_commits(self, query, number):
         pull = self.pulls[int(number)]
         commits = self.repo.git("rev-list", "--reverse", f"{pull.base}..{pull.head}").split()
-        return Response(_page([{"sha": commit} for commit in commits[:250]], query))
+        # Each commit is in its pusher's name, as it is unless someone forges that.
+        names = {
+            each["after"]: {"author": each["actor"], "parents": [{"sha": each["before"]}]}
+            for each in pull.activity
+        }
+        return Response(_page([{"sha": sha} | names.get(sha, {}) for sha in commits[:250]], query))
+
+    def _list_activity(self, query):
+        """A fork's is in a repository of its own, which the tokens cannot see."""
+        pushes = (each for pull in self.pulls.values() if not pull.fork for each in pull.activity)
+        wanted = query["ref"], query["actor"]
+        found = [each for each in pushes if (each["ref"], each["actor"]["login"]) == wanted]
+        return Response(_page(found[::-1], query))
 
     def _compare(self, query, base, head):
         commits = self.repo.git("rev-list", "--reverse", f"{base}..{head}").split()
@@ -463,6 +483,7 @@ _ROUTES = (
     ("POST", r"/pulls/(\d+)/comments", "pull-requests", GitHub._create_review_comment),
     ("PATCH", r"/pulls/comments/(\d+)", "pull-requests", GitHub._change_review_comment),
     ("DELETE", r"/pulls/comments/(\d+)", "pull-requests", GitHub._delete_review_comment),
+    ("GET", "/activity", None, GitHub._list_activity),
     ("GET", r"/compare/(.+)\.\.\.(\w+)", None, GitHub._compare),
     ("GET", r"/issues/(\d+)/comments", None, GitHub._list_comments),
     ("GET", "/collaborators/([^/]+)/permission", None, GitHub._get_permission),

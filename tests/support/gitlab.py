@@ -59,18 +59,26 @@ class MergeRequest:
     notes: list = field(default_factory=list)
     reactions: list = field(default_factory=list)
 
-    def push(self, files, *, force=False):
+    def push(self, files, *, force=False, by=None):
         """With `force`, the branch starts again from its base."""
-        repo = self.gitlab.repo
         start = self.base if force or not self.head else None
-        self.head = self.gitlab.push(f"change-{self.number}", files, start)
+        return self._move_to(self.gitlab.push(f"change-{self.number}", files, start), by)
+
+    def merge_base_branch(self, by):
+        self._move_to(self.gitlab.merge(self.base, f"change-{self.number}"), by)
+
+    def _move_to(self, head, pusher):
+        repo, before, self.head = self.gitlab.repo, self.head, head
         repo.git("update-ref", f"refs/merge-requests/{self.number}/head", self.head)
         shas = repo.git("merge-base", self.base, self.head), repo.git("rev-parse", self.base)
         self.versions.append({"base_sha": shas[0], "start_sha": shas[1], "head_sha": self.head})
         for note in self.notes:
             if note["position"]:
                 note["position"] = traced(repo, note["position"], self.head)
-        self.add_note(self.author, "added 1 commit", system=True)
+        if before:
+            link = f"/{PROJECT}/-/merge_requests/{self.number}/diffs?diff_id=7&start_sha={before}"
+            said = f"added 1 commit\n\n<ul></ul>\n\n[Compare with previous version]({link})"
+            self.add_note(pusher or self.author, said, system=True)
         return self.head
 
     def comment(self, author, body, *, edited_after=None, reply_to=None):

@@ -90,6 +90,14 @@ class Comment:
     body: str
 
 
+@dataclass(frozen=True, slots=True)
+class Push:
+    """One update of the pull request's branch. A commit that the forge does not name is None."""
+
+    before: str | None = None
+    after: str | None = None
+
+
 @dataclass(kw_only=True)
 class Conversation(ABC):
     """The comments on a pull request, and who wrote them. Each method may raise ForgeError."""
@@ -111,6 +119,10 @@ class Conversation(ABC):
     def is_token_user(self, login: str) -> bool:
         """Whether a job's token can write as this user, so that a comment proves nothing."""
         return False
+
+    @abstractmethod
+    def pushes_by(self, login: str) -> Sequence[Push]:
+        """Since the pull request was opened. Call it after `comments`."""
 
     @abstractmethod
     def can_write(self, login: str) -> bool: ...
@@ -203,7 +215,7 @@ class Forge:
         """None if there is no pull request, or its author is not known."""
         return None
 
-    def saved(self, signer: Signer | None) -> SavedState | None:
+    def saved(self, signer: Signer) -> SavedState | None:
         """`signer` is the one that signs the history, for any record of the forge's own."""
         return None
 

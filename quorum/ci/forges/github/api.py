@@ -52,11 +52,13 @@ class GitHubApi:
     def get(self, path: str, shape: type[T], **parameters: object) -> T:
         return self.retries.read(lambda: self.send("GET", path, shape, parameters=parameters))
 
-    def get_outside(self, url: str, shape: type[T]) -> T:
+    def get_outside(self, url: str, shape: type[T], **parameters: object) -> T:
         """For what is not the repository's own. `url` is a whole path."""
-        return self.retries.read(
-            lambda: _translated(lambda: self._send(self._authenticated(), "GET", url, shape))
-        )
+
+        def ask() -> T:
+            return self._send(self._authenticated(), "GET", url, shape, parameters=parameters)
+
+        return self.retries.read(lambda: _translated(ask))
 
     def pages(self, path: str, shape: type[list[T]], most: int) -> Iterator[T]:
         """Raises rather than return a part of a list that has over `most` pages."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from quorum.ci.forges.github.queries import IssueComment, Queries
-from quorum.ci.forges.interface import Comment, Conversation, ForgeError
+from quorum.ci.forges.interface import Comment, Conversation, ForgeError, Push
 
 _CANNOT_SEE_TEAM = (
     "the token cannot see it. That takes the organisation permission `Members: read`, which "
@@ -27,6 +27,9 @@ class GitHubConversation(Conversation):
 
     def was_edited(self, comment: Comment) -> bool:
         return self.queries.was_edited(self._listed[comment.id])
+
+    def pushes_by(self, login: str) -> list[Push]:
+        return self.queries.pushes_by(login, self.number)
 
     def can_write(self, login: str) -> bool:
         return self.queries.can_write(login)

@@ -115,7 +115,7 @@ class GitHub(GitOnly):
             number=job.pull_request,
         )
 
-    def saved(self, signer: Signer | None) -> SavedState:
+    def saved(self, signer: Signer) -> SavedState:
         days = self._context.env.get("GITHUB_RETENTION_DAYS", "")
         if days.isdecimal() and self._may_have_lost_runs(int(days)):
             self._context.note(_EXPIRED.format(days=days))

@@ -1,5 +1,6 @@
 """What the gate reads about a repository and its pull requests. Each may raise ForgeError."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -7,7 +8,7 @@ from urllib.parse import quote
 
 from pydantic import AliasPath, BaseModel, ConfigDict, Field
 
-from quorum.ci.forges.interface import ForgeError
+from quorum.ci.forges.interface import ForgeError, Push
 
 if TYPE_CHECKING:
     from quorum.ci.forges.github.api import GitHubApi
@@ -31,6 +32,7 @@ RUNS_PER_PAGE = 30
 
 _COMMENT_PAGES = 30
 _COMMIT_PAGES = 3
+_MOST_PUSHES = 100
 
 
 class GitHubRecord(BaseModel):
@@ -44,6 +46,11 @@ class PullRequest(GitHubRecord):
     head: str = Field(validation_alias=AliasPath("head", "sha"))
     base_branch: str = Field(validation_alias=AliasPath("base", "ref"))
     created_at: datetime | None = None
+    branch: str = Field(default="", validation_alias=AliasPath("head", "ref"))
+    source: str | None = Field(
+        default=None, validation_alias=AliasPath("head", "repo", "full_name")
+    )
+    """The repository of `branch`. None once a fork is deleted."""
 
 
 class IssueComment(GitHubRecord):
@@ -76,8 +83,18 @@ class _CheckRuns(GitHubRecord):
     check_runs: list[CheckRun]
 
 
+class _Activity(GitHubRecord):
+    before: str
+    after: str
+    timestamp: datetime
+    activity_type: str
+
+
 class _Commit(GitHubRecord):
     sha: str
+    author: str | None = Field(default=None, validation_alias=AliasPath("author", "login"))
+    committer: str | None = Field(default=None, validation_alias=AliasPath("committer", "login"))
+    parent: str | None = Field(default=None, validation_alias=AliasPath("parents", 0, "sha"))
 
 
 class _Comparison(GitHubRecord):
@@ -147,8 +164,33 @@ class Queries:
 
     def commits(self, number: int) -> list[str]:
         """Newest first."""
-        commits = self.api.pages(f"/pulls/{number}/commits", list[_Commit], _COMMIT_PAGES)
-        return [commit.sha for commit in commits][::-1]
+        return [commit.sha for commit in self._commits(number)][::-1]
+
+    def pushes_by(self, login: str, number: int) -> list[Push]:
+        """From the branch's activity. Where that is hidden, from the names in the commits."""
+        pull = self.pull_request(number)
+        try:
+            if pull.source:
+                return self._pushes_in_activity(login, pull.source, pull)
+        except ForgeError as error:
+            # As for a private fork, or a server that is too old to have the list.
+            if not error.forbidden:
+                raise
+        commits = self._commits(number)
+        return [Push(c.parent, c.sha) for c in commits if login in (c.author, c.committer)]
+
+    def _pushes_in_activity(self, login: str, repository: str, pull: PullRequest) -> list[Push]:
+        query = {"ref": f"refs/heads/{pull.branch}", "actor": login, "per_page": _MOST_PUSHES}
+        url = f"/repos/{quote(repository)}/activity"
+        listed = self.api.get_outside(url, list[_Activity], **query)
+        # The branch's name may have served earlier pull requests.
+        recent = [a for a in listed if not pull.created_at or a.timestamp >= pull.created_at]
+        if len(recent) == _MOST_PUSHES:
+            return [Push()]
+        return [Push(a.before, a.after) for a in recent if a.activity_type != "branch_deletion"]
+
+    def _commits(self, number: int) -> Iterator[_Commit]:
+        return self.api.pages(f"/pulls/{number}/commits", list[_Commit], _COMMIT_PAGES)
 
     def commits_between(self, branch: str, commit: str) -> list[str]:
         """The last 250 that lead to `commit` and are not on `branch`, newest first."""

@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 from quorum.ci.forges.gitlab.access import TOKEN_VARIABLE
 from quorum.ci.forges.gitlab.merge_request import MergeRequest
 from quorum.ci.forges.gitlab.records import Note, User
-from quorum.ci.forges.interface import Comment, Conversation, ForgeError
+from quorum.ci.forges.interface import Comment, Conversation, ForgeError, Push
 
 _DEVELOPER = 30
 # Whoever holds such a token can write as its user, and a pipeline's author may hold one.
 _TOKEN_USER = re.compile(r"(?:project|group)_\d+_bot\w*")
 _REPORT = "<!-- quorum-"
+# GitLab records each push in a note by the pusher. Its last link names the commit before the push.
+_PUSH = re.compile(r"added \d+ commits?\b")
+_BEFORE_PUSH = re.compile(r"[?&]start_sha=([0-9a-f]{40,64})(?:&diff_id=\d+)?\)\Z")
 _QUOTE_FENCE = re.compile(r"\s*>{3,}\s*")
 
 
@@ -20,10 +23,13 @@ _QUOTE_FENCE = re.compile(r"\s*>{3,}\s*")
 class GitLabConversation(Conversation):
     request: MergeRequest
     _notes: dict[int, Note] = field(default_factory=dict)
+    _pushes: list[Note] = field(default_factory=list)
     _users: dict[str, User] = field(default_factory=dict)
 
     def comments(self) -> Sequence[Comment]:
-        notes = [note for note in self.request.notes() if not note.body.startswith(_REPORT)]
+        timeline = self.request.timeline()
+        self._pushes = [note for note in timeline if note.system and _PUSH.match(note.body)]
+        notes = [note for note in timeline if not (note.system or note.body.startswith(_REPORT))]
         self._notes |= {note.id: note for note in notes}
         self._users |= {note.author.username: note.author for note in notes if note.author}
         return [
@@ -41,6 +47,15 @@ class GitLabConversation(Conversation):
         bot = self.request.bot
         is_own = bot is not None and bot.username.lower() == login.lower()
         return is_own or _TOKEN_USER.fullmatch(login) is not None
+
+    def pushes_by(self, login: str) -> list[Push]:
+        links = (_BEFORE_PUSH.search(note.body) for note in self._pushes)
+        heads = [*(link[1] if link else None for link in links), self.head]
+        return [
+            Push(heads[index], heads[index + 1])
+            for index, note in enumerate(self._pushes)
+            if note.is_by(self._users[login])
+        ]
 
     def can_write(self, login: str) -> bool:
         self._need_access_token("read roles")

@@ -100,7 +100,7 @@ class GitLab(Forge):
             request=self._request,
         )
 
-    def saved(self, signer: Signer | None) -> SavedState | None:
+    def saved(self, signer: Signer) -> SavedState | None:
         if not self._access.token and self._details is None:
             return None
         try:

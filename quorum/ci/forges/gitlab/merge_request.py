@@ -62,9 +62,13 @@ class MergeRequest:
         return self._member(f"/groups/{quote(group, safe='')}/members", user)
 
     def notes(self) -> list[Note]:
-        """The oldest first, replies in discussions included."""
+        """What people and tokens wrote, replies in discussions included."""
+        return [note for note in self.timeline() if not note.system]
+
+    def timeline(self) -> list[Note]:
+        """The oldest first, with the notes in which GitLab itself records what happened."""
         notes = self.api.pages(f"{self._path}/notes", list[Note], sort="asc")
-        return sorted((note for note in notes if not note.system), key=lambda note: note.id)
+        return sorted(notes, key=lambda note: note.id)
 
     def last_editor(self, note: Note) -> str | None:
         """`updated_at` also moves when a note is resolved or gets a reaction."""

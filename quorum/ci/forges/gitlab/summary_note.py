@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from quorum.ci.cache_signing import NO_KEY
 from quorum.ci.forges.gitlab.access import GitLabAccess
 from quorum.ci.forges.gitlab.merge_request import MergeRequest
 from quorum.ci.forges.gitlab.records import Note
@@ -67,7 +68,7 @@ class SummaryNote:
     def place(self) -> str:
         return self._place_of(self._gate)
 
-    def load(self, signer: Signer | None, *, writable: bool) -> SavedState:
+    def load(self, signer: Signer, *, writable: bool) -> SavedState:
         self._signer = signer
         found = self._read(self._receipts())
         if found.unanswered:
@@ -117,7 +118,8 @@ class SummaryNote:
         found = _Found(receipts=set(receipts))
         for note in self._request.notes():
             summary = Summary.parse(note.body)
-            if summary is None:
+            # With no key, only its author tells a history from one that a stranger made up.
+            if summary is None or (self._signer is NO_KEY and not note.is_by(self._request.bot)):
                 continue
             is_own = summary.gate == self._gate and note.is_by(self._request.bot)
             if is_own:

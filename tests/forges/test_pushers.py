@@ -1,0 +1,69 @@
+"""Whoever pushes code to a pull request is one of its authors, and cannot overrule the gate."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tests.ci.harness import CONFIG, FLAWED, SAFE
+from tests.forges.rig import blocked
+from tests.support.server import Response
+
+on_github = pytest.mark.parametrize("forge", ["github"], indirect=True)
+
+
+def dismiss(forge, pull, login):
+    [found] = forge.run(pull).result.blocking
+    pull.comment(login, f"/quorum dismiss {found.id} It is fine.")
+    return forge.run(pull)
+
+
+def with_a_flaw_by(login, pull):
+    pull.push({"app.py": FLAWED}, by=login)
+    pull.push({"limits.py": "LIMIT = 4\n"})
+    return pull
+
+
+@pytest.mark.parametrize("dismissals", ["others", "{ users: [maintainer, lead] }"])
+def test_a_flaw_pushed_to_anothers_pull_request_needs_a_second_person(forge, dismissals):
+    forge.push_to_main({CONFIG: f"dismissals: {dismissals}\n"})
+    pull = with_a_flaw_by("maintainer", forge.open_pull_request({"limits.py": "LIMIT = 3\n"}))
+    ended = dismiss(forge, pull, "maintainer")
+    assert (ended.exit_code, "its author pushed code" in ended.log) == (1, True)
+    assert dismiss(forge, pull, "lead").exit_code == 0
+
+
+def test_writers_may_still_dismiss_their_own(forge):
+    forge.push_to_main({CONFIG: "dismissals: writers\n"})
+    pull = with_a_flaw_by("maintainer", forge.open_pull_request({"limits.py": "LIMIT = 3\n"}))
+    assert dismiss(forge, pull, "maintainer").exit_code == 0
+
+
+def test_bringing_the_branch_up_to_date_is_not_pushing_code(forge):
+    pull, _ = blocked(forge)
+    forge.push_to_main({"app.py": f"LIMIT = 3\n\n\n{SAFE}", "other.py": "X = 1\n"})
+    pull.merge_base_branch(by="maintainer")
+    pull.push({"limits.py": "LIMIT = 4\n"})
+    assert dismiss(forge, pull, "maintainer").exit_code == 0
+
+
+@on_github
+def test_in_a_fork_that_cannot_be_read_the_commits_name_the_pusher(forge):
+    pull = forge.github.open_pull_request({"limits.py": "LIMIT = 3\n"}, fork=True)
+    with_a_flaw_by("maintainer", pull)
+    assert dismiss(forge, pull, "maintainer").exit_code == 1
+    assert dismiss(forge, pull, "lead").exit_code == 0
+
+
+@on_github
+def test_a_push_from_before_the_pull_request_does_not_count(forge):
+    pull = with_a_flaw_by("maintainer", forge.open_pull_request({"limits.py": "LIMIT = 3\n"}))
+    pull.created_at = datetime.now(UTC) + timedelta(minutes=1)
+    assert dismiss(forge, pull, "maintainer").exit_code == 0
+
+
+@on_github
+def test_no_dismissal_counts_while_the_pushes_cannot_be_read(forge):
+    pull, _ = blocked(forge)
+    forge.server.fault = lambda r, answer: Response({}, 503) if "/activity" in r.path else answer()
+    ended = dismiss(forge, pull, "lead")
+    assert (ended.exit_code, "whether its author pushed" in ended.log) == (1, True)
