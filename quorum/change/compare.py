@@ -178,9 +178,15 @@ def _patches_that_fit(
         try:
             return list(patches(repository, before, after)), oversized
         except ChangeTooLargeError:
+            # Deleted files go first, since leaving them out is no gap.
+            deleted = sorted((n for n in sizes if not pairs[n][1]), key=sizes.__getitem__)
+            if sum(sizes[n] for n in deleted) >= _LEAST_OVERSIZED_BYTES:
+                oversized |= {n: sizes.pop(n) for n in deleted[len(deleted) // 2 :]}
+                continue
             largest = max(sizes, key=sizes.__getitem__)
             oversized[largest] = sizes.pop(largest)
-            if oversized[largest] < _LEAST_OVERSIZED_BYTES or len(oversized) > _MOST_OVERSIZED:
+            gaps = sum(1 for n in oversized if pairs[n][1])
+            if oversized[largest] < _LEAST_OVERSIZED_BYTES or gaps > _MOST_OVERSIZED:
                 raise
 
 

@@ -119,3 +119,12 @@ def test_recordings_in_older_formats_cost_no_call(pushed):
     seen = pushed({name: opening + NOISE for name, opening in recordings.items()})
     assert coverage(seen.result) == dict.fromkeys(recordings, ("skipped", "binary file"))
     assert seen.sent == ""
+
+
+def test_deleting_more_than_a_diff_can_hold_is_no_error(pushed):
+    files = {f"node_modules/m{n}.js": f"f({n});".ljust(1 << 20) for n in range(70)}
+    pushed.commit(files | {".htaccess": GUARD})
+    seen = pushed(dict.fromkeys([*files, ".htaccess"]) | {"app.py": "start()\n"})
+    assert seen.result.exit_code == 0
+    assert "Require valid-user 900" in seen.code
+    assert "1+ start()" in seen.code
