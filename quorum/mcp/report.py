@@ -122,7 +122,7 @@ def _verdict(result: Result) -> Verdict:
     return "passed" if result.meta.coverage else "empty"
 
 
-def _that_fit(entries: Iterable[findings.Entry]) -> list[tuple[findings.Status, Finding]]:
+def _that_fit(entries: Iterable[findings.ListedFinding]) -> list[tuple[findings.Status, Finding]]:
     """The most pressing findings, and always the first."""
     shown: list[tuple[findings.Status, Finding]] = []
     room = _FINDINGS_BYTES
@@ -135,7 +135,7 @@ def _that_fit(entries: Iterable[findings.Entry]) -> list[tuple[findings.Status, 
     return shown
 
 
-def _finding(entry: findings.Entry) -> Finding:
+def _finding(entry: findings.ListedFinding) -> Finding:
     finding = entry.finding
     return Finding(
         id=finding.id,
@@ -151,7 +151,7 @@ def _finding(entry: findings.Entry) -> Finding:
             for where, note, code in findings.trace_rows(finding)
         ),
         votes=tuple(
-            _short(f"{vote.lens} ({findings.stance(vote)}): {findings.grounds(vote)}")
+            _short(f"{vote.lens} ({findings.stance(vote)}): {findings.vote_reason(vote)}")
             for vote in finding.votes
         ),
         also_claimed=_first(findings.folded_claims(finding)),

@@ -12,6 +12,8 @@ _ANNOTATED = "\0"
 
 @dataclass(frozen=True, slots=True)
 class AnswerCache:
+    """One provider's answers in a store. Without a store it keeps nothing."""
+
     store: Store | None
     identity: str
     """A fallback's includes those of the providers before it, so it answers for them alone."""

@@ -15,7 +15,7 @@ from quorum.providers.endpoint import (
 )
 from quorum.providers.interface import Exchange, Provider, ProviderError, Reply, Request, Usage
 from quorum.providers.patience import Health, Patience, Waits, now
-from quorum.providers.retries import Breaker, Retries
+from quorum.providers.retries import Breaker, FixedRetries
 from quorum.providers.size import request_size
 from quorum.providers.slots import Slot, Slots
 from quorum.providers.text import Redactor, well_formed
@@ -55,7 +55,10 @@ def slots_for(endpoint: Endpoint | None) -> Slots:
 
 
 class Client:
-    """`endpoint` is None for a provider object, which checks the size of its own requests."""
+    """Sends calls to one provider until each has an answer or has failed for good.
+
+    `endpoint` is None for a provider object, which checks the size of its own requests.
+    """
 
     def __init__(
         self,
@@ -116,11 +119,11 @@ class Client:
         with Slot(self._slots) as slot:
             for call in calls:
                 if error := await self._send(call, slot):
-                    call.error = self._fit_to_show(error)
+                    call.error = self._redacted(error)
 
     async def _send(self, call: Call[T], slot: Slot) -> ProviderError | None:
         breaker = self._breakers[call.caller]
-        retries = Retries(DEFAULT_RETRIES if self._retries is None else self._retries)
+        retries = FixedRetries(DEFAULT_RETRIES if self._retries is None else self._retries)
         waits = None
         if self._patience and self._retries is None:
             waits = Waits(self._patience, self._health, has_fallback=self._has_fallback)
@@ -147,20 +150,20 @@ class Client:
                 self._announce(error, wait)
             await asyncio.sleep(wait)
 
-    async def _attempt(self, call: Call[T], retries: Retries) -> ProviderError | None:
+    async def _attempt(self, call: Call[T], retries: FixedRetries) -> ProviderError | None:
         exchange = Exchange(self.name, self._next_request(call))
         call.exchanges.append(exchange)
         try:
             reply = exchange.reply = await self._exchange(exchange.request, call, retries)
             value = call.read(reply)
         except ProviderError as error:
-            exchange.error = str(self._fit_to_show(error))
+            exchange.error = str(self._redacted(error))
             call.rejected += error.kind == "invalid-response"
             return error
         call.accept(reply, value)
         return None
 
-    async def _exchange(self, request: Request, call: Call[T], retries: Retries) -> Reply:
+    async def _exchange(self, request: Request, call: Call[T], retries: FixedRetries) -> Reply:
         limit, crowded = self._slots.limit, self._slots.taken > 1
         try:
             reply = await self._complete(request)
@@ -170,7 +173,7 @@ class Client:
             if error.kind == "http" and error.status == 429:
                 self._slots.throttled(limit)
                 if crowded:
-                    retries.forgive(at_most=self._slots.most.bit_length())
+                    retries.discount_attempt(at_most=self._slots.most.bit_length())
             elif self._patience and error.kind == "http" and error.status in _OVERLOADED:
                 self._slots.overloaded(limit)
             raise
@@ -199,14 +202,16 @@ class Client:
             return
         self._next_notice = now() + max(wait, _SECONDS_BETWEEN_NOTICES)
         if error.kind == "http":
-            reason = f"it answered HTTP {error.status}{', a rate limit' * (error.status == 429)}"
+            reason = f"it answered HTTP {error.status}"
+            if error.status == 429:
+                reason += ", a rate limit"
         else:
             reason = "the connection failed" if error.kind == "network" else "it timed out"
         self._patience.notify(f"Waiting {math.ceil(wait)} s for {self.name}: {reason}.")
 
-    def _fit_to_show(self, error: ProviderError) -> ProviderError:
-        said = self._redactor.quote(error.said)
-        message = f"{self.name}: {error}" + (f" ({said})" if said else "")
+    def _redacted(self, error: ProviderError) -> ProviderError:
+        server_message = self._redactor.quote(error.server_message)
+        message = f"{self.name}: {error}" + (f" ({server_message})" if server_message else "")
         return ProviderError(
             error.kind, message, status=error.status, retry=error.retry, retired=error.retired
         )
@@ -236,12 +241,12 @@ class Client:
 
     def _count(self, call: Call[T], usage: Usage) -> Usage:
         cached, cost = min(usage.cached_tokens, usage.input_tokens), usage.cost_usd
-        written = min(usage.cache_write_tokens, usage.input_tokens - cached)
+        cache_writes = min(usage.cache_write_tokens, usage.input_tokens - cached)
         # A reply that counts no tokens has an unknown cost, not a cost of zero.
         if self.price and (usage.input_tokens or usage.output_tokens):
-            cost = self.price.cost(usage.input_tokens, cached, usage.output_tokens, written)
+            cost = self.price.cost(usage.input_tokens, cached, usage.output_tokens, cache_writes)
         usage = replace(
-            usage, cached_tokens=cached, cache_write_tokens=written, cost_usd=cost, requests=1
+            usage, cached_tokens=cached, cache_write_tokens=cache_writes, cost_usd=cost, requests=1
         )
         call.usage += usage
         self.usage += usage

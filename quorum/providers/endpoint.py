@@ -22,6 +22,8 @@ DEFAULT_RETRIES = 2
 
 @dataclass(frozen=True, slots=True)
 class KeyHeader:
+    """The header that carries an API key, and what goes before the key."""
+
     name: str
     prefix: str = ""
 
@@ -35,15 +37,19 @@ class Price:
     output: Decimal
     cache_write: Decimal
 
-    def cost(self, input_tokens: int, cached: int, output_tokens: int, written: int = 0) -> Decimal:
-        """`cached` and `written` are the parts of the input read from and written to a cache."""
-        fresh = (input_tokens - cached - written) * self.input
-        caching = cached * self.cached_input + written * self.cache_write
+    def cost(
+        self, input_tokens: int, cached: int, output_tokens: int, cache_writes: int = 0
+    ) -> Decimal:
+        """`cached` and `cache_writes` are the input tokens read from and written to a cache."""
+        fresh = (input_tokens - cached - cache_writes) * self.input
+        caching = cached * self.cached_input + cache_writes * self.cache_write
         return (fresh + caching + output_tokens * self.output) / 10**6
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Endpoint:
+    """Everything that it takes to call one model. Secrets are left out of its `repr`."""
+
     protocol: WireProtocol
     model: str
     context_tokens: int

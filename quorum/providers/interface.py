@@ -14,12 +14,16 @@ _TIMEOUT_STATUSES = (408, 504, 524)  # the last is Cloudflare's
 
 @dataclass(frozen=True, slots=True)
 class Message:
+    """One turn of a conversation."""
+
     role: Literal["user", "assistant"]
     content: str
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """What a provider is asked: instructions, a conversation and the shape of the reply."""
+
     system: str
     messages: tuple[Message, ...]
     schema: Mapping[str, Any] | None = None
@@ -59,6 +63,8 @@ class Usage:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """What a provider answers."""
+
     text: str
     usage: Usage = Usage()
     truncated: bool = False
@@ -116,7 +122,7 @@ class Origin:
 class ProviderError(QuorumError):
     """A call that gave no usable answer.
 
-    `said` is the other side's own text, which is shown only once its secrets are removed.
+    `server_message` is the other side's own text, which is shown only once its secrets are removed.
     `retry` overrules the usual choice for this kind of failure; `retry_after` is in seconds.
     `retired` says that the server has no such model.
     """
@@ -128,7 +134,7 @@ class ProviderError(QuorumError):
         *,
         status: int | None = None,
         usage: Usage | None = None,
-        said: str = "",
+        server_message: str = "",
         retry: bool | None = None,
         retry_after: float | None = None,
         retired: bool = False,
@@ -137,7 +143,7 @@ class ProviderError(QuorumError):
         self.kind = kind
         self.status = status
         self.usage = usage or Usage()
-        self.said = said
+        self.server_message = server_message
         self.retry = retry
         self.retry_after = retry_after
         self.retired = retired or status in (404, 410)

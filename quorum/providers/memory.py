@@ -7,7 +7,7 @@ MAX_BYTES = 32 * 1024 * 1024
 
 
 class MemoryStore:
-    """The entries unused for longest are removed first."""
+    """A store in memory, from which the entries unused for longest are removed first."""
 
     def __init__(self, max_bytes: int = MAX_BYTES) -> None:
         self._entries: OrderedDict[str, str] = OrderedDict()

@@ -20,6 +20,8 @@ _REQUEST = Request(
 
 
 class _Ready(BaseModel):
+    """The reply that the probe asks for."""
+
     ready: bool
 
 

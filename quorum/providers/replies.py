@@ -137,6 +137,8 @@ def _check_extent(value: dict[str, Any]) -> None:
     raise _invalid(f"is nested more than {MAX_DEPTH} levels deep")
 
 
-def _invalid(problem: str, said: str = "") -> ProviderError:
+def _invalid(problem: str, server_message: str = "") -> ProviderError:
     advice = "Set structuredOutput to schema if the server supports it, or use another model."
-    return ProviderError("invalid-response", f"the reply {problem}. {advice}", said=said)
+    return ProviderError(
+        "invalid-response", f"the reply {problem}. {advice}", server_message=server_message
+    )

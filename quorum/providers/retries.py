@@ -19,23 +19,23 @@ def backoff(failures: int, longest: float) -> float:
     return min(doubled, longest) * random.uniform(0.8, 1)
 
 
-class Retries:
+class FixedRetries:
     """A fixed number of further attempts at one request."""
 
     def __init__(self, retries: int) -> None:
         self._retries = retries
         self._failures = 0
-        self._forgiven = 0
+        self._discounted = 0
 
-    def forgive(self, *, at_most: int) -> None:
+    def discount_attempt(self, *, at_most: int) -> None:
         """Does not count this attempt: it failed because quorum sent too many at once."""
         if self._retries:
-            self._forgiven = min(self._forgiven + 1, at_most)
+            self._discounted = min(self._discounted + 1, at_most)
 
     def wait_after(self, error: ProviderError) -> float | None:
         """The seconds until the next attempt, or None if there is to be none."""
         self._failures += 1
-        if self._failures > self._retries + self._forgiven or not worth_retrying(error):
+        if self._failures > self._retries + self._discounted or not worth_retrying(error):
             return None
         if error.retry_after is not None:
             return error.retry_after if error.retry_after <= MAX_WAIT_SECONDS else None

@@ -16,7 +16,7 @@ _SHORT_LIFE_SECONDS = 25 * 3600  # a day, and the minutes by which issuers backd
 
 
 class Signer:
-    """Holds the key."""
+    """Signs and verifies bytes with one HMAC key."""
 
     def __init__(self, key: bytes) -> None:
         self._key = key

@@ -38,9 +38,9 @@ class Redactor:
     def reply(self, text: str) -> str:
         return _hide(self._keys, text)
 
-    def quote(self, said: str) -> str:
+    def quote(self, server_message: str) -> str:
         """One short printable line. It is cut last, so that no secret is left half hidden."""
-        line = " ".join(_hide(self._secrets, said)[: 4 * MAX_QUOTED_CHARS].split())
+        line = " ".join(_hide(self._secrets, server_message)[: 4 * MAX_QUOTED_CHARS].split())
         return "".join(char if char.isprintable() else "?" for char in line[:MAX_QUOTED_CHARS])
 
 

@@ -21,6 +21,8 @@ _TITLE_BYTES = 255
 
 @dataclass(frozen=True, slots=True)
 class Annotation:
+    """A note on some lines of a file, already escaped and cut to size."""
+
     path: str
     start_line: int
     end_line: int
@@ -43,7 +45,7 @@ def explanation(finding: Finding) -> list[str]:
     """What is wrong, its trace, why the panel kept it and the fix, as paragraphs of plain text."""
     share = _VOTES_BYTES // max(len(finding.votes), 1)
     votes = [
-        cut(line(f"- {vote.lens} ({findings.stance(vote)}): {findings.grounds(vote)}"), share)
+        cut(line(f"- {vote.lens} ({findings.stance(vote)}): {findings.vote_reason(vote)}"), share)
         for vote in finding.votes
     ]
     step_share = _TRACE_BYTES // max(len(finding.trace), 1)
@@ -61,7 +63,7 @@ def explanation(finding: Finding) -> list[str]:
     return [paragraph for paragraph in paragraphs if paragraph]
 
 
-def _annotation(entry: findings.Entry, result: Result) -> Annotation:
+def _annotation(entry: findings.ListedFinding, result: Result) -> Annotation:
     finding = entry.finding
     blocking = entry.status == "blocking"
     closing = how_to_overrule(result, entry.handle) if blocking else f"Id: {finding.id}"

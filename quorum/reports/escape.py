@@ -51,11 +51,11 @@ def cut(text: str, limit_bytes: int) -> str:
 
 def markdown(text: str) -> str:
     """One line of Markdown that renders as text and code spans, and as nothing else."""
-    written = []
+    spans = []
     for is_code, pieces in groupby(_pieces(line(text)), key=lambda piece: piece[1]):
         joined = "".join(piece for piece, _ in pieces)
-        written.append(code(joined) if is_code else _literal(joined))
-    return _BLOCK_START.sub(r"\1\\\2", "".join(written))
+        spans.append(code(joined) if is_code else _literal(joined))
+    return _BLOCK_START.sub(r"\1\\\2", "".join(spans))
 
 
 def code(text: str) -> str:
@@ -69,9 +69,9 @@ def code_block(text: str, language: str) -> str:
     return f"{fence}{language}\n{plain(text)}\n{fence}"
 
 
-def cell(written: str) -> str:
+def cell(escaped: str) -> str:
     """Fits the output of `markdown` or `code` into a table, where a pipe ends even a code span."""
-    return written.replace("|", "\\|")
+    return escaped.replace("|", "\\|")
 
 
 def to_json(value: object) -> str:

@@ -39,7 +39,7 @@ _RESOLUTIONS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class ListedFinding:
     """A finding as reports list it."""
 
     finding: Finding
@@ -60,7 +60,7 @@ class Entry:
         return f"{self.finding.severity} severity, {cut(line(self.finding.category), 80)}"
 
 
-def entries(result: Result, *statuses: Status) -> list[Entry]:
+def entries(result: Result, *statuses: Status) -> list[ListedFinding]:
     """The findings that have one of `statuses`, the most pressing first."""
     findings = (*result.kept, *result.unreviewed, *result.dismissed, *result.discarded)
     judged: list[tuple[Finding, Status]] = [
@@ -72,16 +72,17 @@ def entries(result: Result, *statuses: Status) -> list[Entry]:
     shared = shared_ids(findings)
     found = []
     for finding, judgement in judged:
-        twins[key := (finding.id, finding.category)] += 1
+        key = finding.id, finding.category
+        twins[key] += 1
         if judgement in statuses:
             handle = f"{finding.id}:{finding.line}" if finding.id in shared else finding.id
-            found.append(Entry(finding, judgement, fingerprint(*key, twins[key]), handle))
+            found.append(ListedFinding(finding, judgement, fingerprint(*key, twins[key]), handle))
     return sorted(found, key=_urgency)
 
 
-def by_place(ordered: Iterable[Entry]) -> list[list[Entry]]:
+def by_place(ordered: Iterable[ListedFinding]) -> list[list[ListedFinding]]:
     """Gathers the flaws on one line at the place of the first."""
-    groups: dict[tuple[str, int], list[Entry]] = {}
+    groups: dict[tuple[str, int], list[ListedFinding]] = {}
     for entry in ordered:
         groups.setdefault(entry.finding.place, []).append(entry)
     return list(groups.values())
@@ -120,7 +121,9 @@ def patch_lines(patch: Patch) -> list[str]:
     rows = patch.diff.replace("\r\n", "\n").removesuffix("\n").split("\n")
     rows = [row for row in rows if not row.startswith(("diff --git ", "`"))]
     shown = [inline(cut(row, _PATCH_LINE_BYTES)) for row in rows[:_PATCH_LINES]]
-    return shown + ["… `--output patch=FILE` writes all of it."] * (len(rows) > len(shown))
+    if len(rows) > len(shown):
+        shown.append("… `--output patch=FILE` writes all of it.")
+    return shown
 
 
 def tally(finding: Finding) -> str:
@@ -138,13 +141,13 @@ def tally(finding: Finding) -> str:
 
 def stance(vote: Vote) -> str:
     """Such as `keep, high severity`."""
-    said = {True: "keep", False: "reject", None: "no vote"}[vote.keep]
-    return f"{said}, {vote.severity} severity" if vote.keep and vote.severity else said
+    word = {True: "keep", False: "reject", None: "no vote"}[vote.keep]
+    return f"{word}, {vote.severity} severity" if vote.keep and vote.severity else word
 
 
-def grounds(vote: Vote) -> str:
-    said = vote.error or vote.explanation or ""
-    return f"(From the fallback, {vote.model}.) {said}" if vote.fallback_for else said
+def vote_reason(vote: Vote) -> str:
+    text = vote.error or vote.explanation or ""
+    return f"(From the fallback, {vote.model}.) {text}" if vote.fallback_for else text
 
 
 def trace_rows(finding: Finding) -> list[tuple[str, str, str]]:
@@ -167,10 +170,10 @@ def resolution(resolved: Resolved) -> str:
 
 
 def recheck(each: RecheckOutcome) -> str:
-    said = f"`{each.id}`, comment {each.comment}: {_RECHECKS[each.outcome]}."
+    text = f"`{each.id}`, comment {each.comment}: {_RECHECKS[each.outcome]}."
     places = ", ".join(f"`{cut(place, 300)}`" for place in each.cited)
     shown = f"The voters were shown {places}." if places else ""
-    return line(" ".join(filter(None, [said, cut(each.detail, 1000), shown])))
+    return line(" ".join(filter(None, [text, cut(each.detail, 1000), shown])))
 
 
 def origin(finding: Finding) -> str:
@@ -178,7 +181,7 @@ def origin(finding: Finding) -> str:
     return f"{finding.profile} profile, from {source}"
 
 
-def _urgency(entry: Entry) -> tuple[int, bool, int, str, int]:
+def _urgency(entry: ListedFinding) -> tuple[int, bool, int, str, int]:
     finding = entry.finding
     status = get_args(Status).index(entry.status)
     severity = SEVERITIES.index(finding.severity)

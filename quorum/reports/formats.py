@@ -8,6 +8,6 @@ if TYPE_CHECKING:
 
 
 def render(result: "Result", format_name: str) -> str:
-    """The whole report as `json`, `text`, `markdown`, `sarif`, `gitlab` or `sast`."""
+    """The whole report as `json`, `text`, `markdown`, `sarif`, `gitlab`, `sast` or `patch`."""
     report: str = importlib.import_module(f"quorum.reports.{format_name}").render(result)
     return report

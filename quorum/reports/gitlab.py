@@ -14,7 +14,7 @@ def render(result: Result) -> str:
     return to_json(issues)
 
 
-def _finding(entry: findings.Entry) -> dict[str, object]:
+def _finding(entry: findings.ListedFinding) -> dict[str, object]:
     finding = entry.finding
     fix = f" Fix: {cut(finding.fix, 1000)}" if finding.fix else ""
     closing = f"({findings.tally(finding)}; id {finding.id})"

@@ -18,10 +18,10 @@ _ACTIVE = re.compile(
 )
 
 
-def for_gitlab(written: str) -> str:
+def for_gitlab(escaped: str) -> str:
     """Takes Markdown whose foreign text went through `escape`, and puts more of it in code."""
     lines, is_fenced = [], False
-    for line in written.split("\n"):
+    for line in escaped.split("\n"):
         is_fence = line.startswith("```")
         is_fenced ^= is_fence
         # Two spans that touch become one.

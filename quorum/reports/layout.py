@@ -10,11 +10,10 @@ _UNFOLDED = 10
 
 @dataclass(slots=True, kw_only=True)
 class Section:
-    """Items, the most important first. The first `listed` are shown, and the first `detailed`
-    in full.
+    """One heading of a summary, with its items, the most important first.
 
-    Nobody scrolls through many of those, so past the first few each is a row, with its full form
-    folded below.
+    The first `listed` items are shown, and the first `detailed` in full. Nobody scrolls through
+    many of those, so past the first few each is a row, with its full form folded below.
     """
 
     heading: str

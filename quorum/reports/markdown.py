@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from quorum.languages.table import language_of
 from quorum.reports import findings, verdict
 from quorum.reports.escape import cell, code, code_block, cut, markdown
-from quorum.reports.findings import Entry
+from quorum.reports.findings import ListedFinding
 from quorum.reports.layout import Section, Step, fill, fold
 from quorum.reports.overruling import how_to_overrule, how_to_recheck
 from quorum.reports.patch import UNTESTED
@@ -71,14 +71,14 @@ def _sections(result: Result) -> tuple[list[Section], list[Step]]:
     discarded.folded = True
     files.folded = len(files.rows) > 5
 
-    by_worth = [found, gaps, dismissed, rechecks, flags, resolved, files, discarded]
+    by_priority = [found, gaps, dismissed, rechecks, flags, resolved, files, discarded]
     steps: list[Step] = [
-        *((section, "listed", 10) for section in by_worth),
+        *((section, "listed", 10) for section in by_priority),
         (found, "detailed", 3),
-        *((section, "listed", 100) for section in by_worth),
+        *((section, "listed", 100) for section in by_priority),
         (found, "listed", None),
         (found, "detailed", None),
-        *((section, "listed", None) for section in by_worth),
+        *((section, "listed", None) for section in by_priority),
         (discarded, "detailed", None),
     ]
     return [found, rechecks, dismissed, resolved, discarded, gaps, flags, files], steps
@@ -88,7 +88,7 @@ def _list(heading: str, items: Sequence[str]) -> Section:
     return Section(heading=f"{heading} ({len(items):,})", rows=[f"- {item}" for item in items])
 
 
-def _findings(heading: str, entries: Sequence[Entry], result: Result) -> Section:
+def _findings(heading: str, entries: Sequence[ListedFinding], result: Result) -> Section:
     groups = findings.by_place(entries)
     return Section(
         heading=f"{heading} ({len(entries):,})",
@@ -98,7 +98,7 @@ def _findings(heading: str, entries: Sequence[Entry], result: Result) -> Section
     )
 
 
-def _row(entry: Entry) -> str:
+def _row(entry: ListedFinding) -> str:
     finding = entry.finding
     cells = [
         f"{_STATUS_ICONS.get(entry.status, '')}{entry.label}<br>{finding.severity} severity",
@@ -108,7 +108,7 @@ def _row(entry: Entry) -> str:
     return f"| {' | '.join(map(cell, cells))} |"
 
 
-def _group(group: Sequence[Entry], result: Result) -> str:
+def _group(group: Sequence[ListedFinding], result: Result) -> str:
     """The flaws on one line: the code once, then each flaw."""
     first = group[0].finding
     icon = _STATUS_ICONS.get(group[0].status, "")
@@ -157,14 +157,14 @@ def _folded(finding: Finding) -> str:
 
 
 def _resolved(resolved: Resolved) -> str:
-    said = _about(resolved.file, resolved.line, cut(resolved.summary, _ROW_BYTES))
-    return f"{said} (id {code(resolved.id)}; {findings.resolution(resolved)})"
+    row = _about(resolved.file, resolved.line, cut(resolved.summary, _ROW_BYTES))
+    return f"{row} (id {code(resolved.id)}; {findings.resolution(resolved)})"
 
 
 def _panel(finding: Finding) -> str:
     votes = [
         f"- **{findings.stance(vote).capitalize()}**, {_text(vote.lens)}: "
-        + _text(findings.grounds(vote))
+        + _text(findings.vote_reason(vote))
         for vote in finding.votes
     ]
     origin = f"Id `{finding.id}`, {_text(findings.origin(finding))}."
@@ -172,11 +172,11 @@ def _panel(finding: Finding) -> str:
 
 
 def _dismissed(finding: Finding) -> str:
-    said = _about(finding.file, finding.line, cut(finding.summary, _ROW_BYTES))
-    said += f" (id `{finding.id}`)"
+    row = _about(finding.file, finding.line, cut(finding.summary, _ROW_BYTES))
+    row += f" (id `{finding.id}`)"
     if by := finding.dismissal:
-        said += f"\\\n  **Dismissed by** {code(by.by)}: {_text(by.reason)}"
-    return said
+        row += f"\\\n  **Dismissed by** {code(by.by)}: {_text(by.reason)}"
+    return row
 
 
 def _about(file: str, line: int | None, text: str) -> str:

@@ -78,7 +78,7 @@ def _finding_rule(rule_id: str, finding: Finding) -> Json:
     return rule
 
 
-def _result(rule_id: str, entry: findings.Entry) -> Json:
+def _result(rule_id: str, entry: findings.ListedFinding) -> Json:
     finding = entry.finding
     summary, *details = explanation(finding)
     # The fix goes first, since a long message loses its end.
@@ -177,11 +177,11 @@ def _message(text: str) -> Json:
 
 def _text(text: str) -> str:
     """Even SARIF's plain text has links: `[text](target)`."""
-    written = _without_placeholders(re.sub(r"[\\\[\]]", r"\\\g<0>", plain(text)))
-    if len(written) <= _TEXT_CHARACTERS:
-        return written
+    escaped = _without_placeholders(re.sub(r"[\\\[\]]", r"\\\g<0>", plain(text)))
+    if len(escaped) <= _TEXT_CHARACTERS:
+        return escaped
     # Without half of an escape at its end.
-    return written[: _TEXT_CHARACTERS - 1].rstrip("\\{}") + "…"
+    return escaped[: _TEXT_CHARACTERS - 1].rstrip("\\{}") + "…"
 
 
 def _without_placeholders(text: str) -> str:

@@ -38,10 +38,10 @@ def render(result: Result) -> str:
     return to_json({"version": _SCHEMA_VERSION, "scan": scan, "vulnerabilities": found})
 
 
-def _vulnerability(entry: findings.Entry) -> Json:
+def _vulnerability(entry: findings.ListedFinding) -> Json:
     finding = entry.finding
-    said = explanation(finding.model_copy(update={"fix": ""}))
-    paragraphs = [*"\n".join(said).split("\n"), f"{entry.label}. Id: {finding.id}"]
+    explained = explanation(finding.model_copy(update={"fix": ""}))
+    paragraphs = [*"\n".join(explained).split("\n"), f"{entry.label}. Id: {finding.id}"]
     return {
         "id": str(UUID(entry.fingerprint)),
         "name": cut(line(f"{finding.category} ({finding.profile} profile)"), _NAME_BYTES),

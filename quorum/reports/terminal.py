@@ -30,7 +30,7 @@ def view(result: Result) -> RenderableType:
     return Group(*panels, _verdict(result))
 
 
-def _group(group: list[findings.Entry]) -> Panel:
+def _group(group: list[findings.ListedFinding]) -> Panel:
     first = group[0].finding
     where = Text.assemble((findings.place(first.file, first.line), "bold"), findings.removal(first))
     parts: list[RenderableType] = [where, _code(first)]
@@ -55,7 +55,7 @@ def _code(finding: Finding) -> Table:
     return table
 
 
-def _flaw(entry: findings.Entry) -> Iterator[RenderableType]:
+def _flaw(entry: findings.ListedFinding) -> Iterator[RenderableType]:
     finding = entry.finding
     yield Text()
     yield Text.assemble(
@@ -68,7 +68,7 @@ def _flaw(entry: findings.Entry) -> Iterator[RenderableType]:
     votes = _columns("", "dim", gap=2)
     for vote in finding.votes:
         stance = Text(findings.stance(vote), _STANCE_STYLES[vote.keep])
-        votes.add_row(stance, Text(line(vote.lens)), _prose(findings.grounds(vote)))
+        votes.add_row(stance, Text(line(vote.lens)), _prose(findings.vote_reason(vote)))
     table = _columns("bold", gap=2)
     if finding.trace:
         table.add_row("Trace", Group(*_trace(finding)))

@@ -47,15 +47,15 @@ def lists(result: Result) -> dict[str, list[str]]:
 
 
 def advice(result: Result) -> list[str]:
-    said = verdict.caveats(result)
+    sentences = verdict.caveats(result)
     if blocking := findings.entries(result, "blocking"):
         handles = {entry.handle for entry in blocking}
         handle = handles.pop() if len(handles) == 1 else "<id>"
-        said += [how_to_recheck(result), how_to_overrule(result, handle)]
-    return [line(sentence) for sentence in said if sentence]
+        sentences += [how_to_recheck(result), how_to_overrule(result, handle)]
+    return [line(sentence) for sentence in sentences if sentence]
 
 
-def _group(group: list[findings.Entry]) -> Iterator[str]:
+def _group(group: list[findings.ListedFinding]) -> Iterator[str]:
     first, handle = group[0].finding, group[0].handle
     yield f"{findings.place(first.file, first.line)}{findings.removal(first)}, id {handle}"
     yield from (f"    {gutter} | {code}" for gutter, code in findings.evidence_lines(first))
@@ -70,7 +70,7 @@ def _group(group: list[findings.Entry]) -> Iterator[str]:
         yield f"    Panel: {findings.tally(finding)}"
         for vote in finding.votes:
             yield "      " + line(
-                f"{vote.lens} ({findings.stance(vote)}): {findings.grounds(vote)}"
+                f"{vote.lens} ({findings.stance(vote)}): {findings.vote_reason(vote)}"
             )
         if finding.fix:
             yield f"    Fix: {line(finding.fix)}"
@@ -84,7 +84,7 @@ def _group(group: list[findings.Entry]) -> Iterator[str]:
         yield from (f"      - {claim}" for claim in findings.folded_claims(finding))
 
 
-def _closed(entry: findings.Entry) -> str:
+def _closed(entry: findings.ListedFinding) -> str:
     finding = entry.finding
     by = finding.dismissal
     why = f"dismissed by {by.by}: {by.reason}" if by else findings.tally(finding)

@@ -19,7 +19,7 @@ from quorum.review.result import (
     Usage,
 )
 
-Outcome = Literal["Blocked", "Would block", "Incomplete", "Incomplete, but accepted", "Passed"]
+Headline = Literal["Blocked", "Would block", "Incomplete", "Incomplete, but accepted", "Passed"]
 
 _FILES_NAMED = 3
 _GAPS: dict[GapReason, str] = {
@@ -39,7 +39,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def outcome(result: Result) -> Outcome:
+def outcome(result: Result) -> Headline:
     if result.blocking:
         return "Blocked"
     if result.would_block:
@@ -75,27 +75,33 @@ def title(result: Result) -> str:
 
 def caveats(result: Result) -> list[str]:
     """What the title leaves unsaid: that nothing can block, or that the review is incomplete."""
-    said = []
+    sentences = []
     if result.would_block:
-        said.append(
+        sentences.append(
             "No finding blocks, because `failOn` is `none`. At the default, `high`, "
             f"{count(len(result.would_block), 'finding')} would have blocked."
         )
     if not result.gating_gaps:
-        return said
-    said.append("The review is incomplete, so the change may hold flaws that are not listed here.")
+        return sentences
+    sentences.append(
+        "The review is incomplete, so the change may hold flaws that are not listed here."
+    )
     if accepted := result.meta.accepted:
-        said.append(f"Accepted by `{accepted.by}`: {cut(accepted.reason, 1000)}")
+        sentences.append(f"Accepted by `{accepted.by}`: {cut(accepted.reason, 1000)}")
     elif result.meta.fail_on != "none":
-        said.append(how_to_accept(result))
-    return list(filter(None, said))
+        sentences.append(how_to_accept(result))
+    return list(filter(None, sentences))
 
 
 def gaps(result: Result) -> list[str]:
     """One sentence for each cause of a gap, those that gate first."""
     advisory = result.meta.advisory
     causes = _by_cause(sorted(result.meta.incomplete, key=lambda gap: gap.profile in advisory))
-    return [describe_gap(*same) + " (advisory)" * (same[0].profile in advisory) for same in causes]
+    sentences = []
+    for same_cause in causes:
+        suffix = " (advisory)" if same_cause[0].profile in advisory else ""
+        sentences.append(describe_gap(*same_cause) + suffix)
+    return sentences
 
 
 def describe_gap(gap: Gap, *same_cause: Gap) -> str:
@@ -198,7 +204,7 @@ def facts(result: Result) -> dict[str, str]:
     """The closing lines of a report, by label."""
     meta = result.meta
     commits = {"base": meta.base, "head": meta.head, "config from": meta.config_commit}
-    said = {
+    by_label = {
         "Coverage": coverage(result),
         "Leads": _leads(meta.leads) if meta.leads else "",
         "Blocks at": threshold(result),
@@ -209,4 +215,4 @@ def facts(result: Result) -> dict[str, str]:
         "Fallback": "; ".join(map(_fallback, meta.fallbacks)),
         "Commits": ", ".join(f"{role} {sha[:12]}" for role, sha in commits.items() if sha),
     }
-    return {label: text for label, text in said.items() if text}
+    return {label: text for label, text in by_label.items() if text}

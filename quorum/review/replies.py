@@ -156,7 +156,7 @@ def read_turn(reply: Reply, shape: type[Shape], *, may_look_up: bool) -> Shape:
             raise ProviderError("invalid-response", "the reply holds no answer. Use another model.")
     except ProviderError as error:
         if error.kind == "invalid-response" and reply.text.strip():
-            error.said = f"It said: {mask(reply.text)[:_QUOTED_CHARS]}"
+            error.server_message = f"It said: {mask(reply.text)[:_QUOTED_CHARS]}"
         raise
     return turn
 

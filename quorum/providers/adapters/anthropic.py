@@ -7,7 +7,7 @@ from urllib.parse import quote
 from pydantic import Field
 
 from quorum.providers.adapters.http import HttpAdapter, Json, chat_messages
-from quorum.providers.adapters.wire import Count, Endings, Items, Outcome, Wire
+from quorum.providers.adapters.wire import Count, Endings, Items, Wire, WireReply
 from quorum.providers.interface import Request, Usage
 
 
@@ -34,6 +34,8 @@ class _StopDetails(Wire):
 
 
 class _Message(Wire):
+    """The body of a reply. The classes above are its fields."""
+
     content: Items[_Block] = Field(default_factory=list)
     stop_reason: str | None = None
     stop_details: _StopDetails = _StopDetails.model_construct()
@@ -41,6 +43,8 @@ class _Message(Wire):
 
 
 class Adapter(HttpAdapter):
+    """Speaks the Messages API, at Anthropic or on a cloud."""
+
     # The version that every model, cloud and gateway accepts. The later one refuses `temperature`.
     headers: ClassVar[Mapping[str, str]] = {"anthropic-version": "2023-06-01"}
     endings: ClassVar[Endings] = {
@@ -73,16 +77,16 @@ class Adapter(HttpAdapter):
             "output_config": self.reply_format(request, as_json=None, as_schema=schema),
         }
 
-    def outcome(self, data: Json) -> Outcome:
+    def parse(self, data: Json) -> WireReply:
         message = _Message.model_validate(data)
         counts, stop = message.usage, message.stop_details
-        cached, written = counts.cache_read_input_tokens, counts.cache_creation_input_tokens
+        cached, cache_writes = counts.cache_read_input_tokens, counts.cache_creation_input_tokens
         usage = Usage(
-            input_tokens=counts.input_tokens + cached + written,
+            input_tokens=counts.input_tokens + cached + cache_writes,
             cached_tokens=cached,
-            cache_write_tokens=written,
+            cache_write_tokens=cache_writes,
             output_tokens=counts.output_tokens,
             thinking_tokens=counts.output_tokens_details.thinking_tokens,
         )
         text = "".join(block.text for block in message.content if block.type == "text")
-        return Outcome(text, message.stop_reason, usage, f"{stop.category} {stop.explanation}")
+        return WireReply(text, message.stop_reason, usage, f"{stop.category} {stop.explanation}")

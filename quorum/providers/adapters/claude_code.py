@@ -41,6 +41,8 @@ class _Totals(CamelWire):
 
 
 class _Result(CamelWire):
+    """What the CLI prints. The classes above are its fields."""
+
     subtype: str
     is_error: bool = True
     api_error: Any = None
@@ -57,6 +59,8 @@ class _Result(CamelWire):
 
 
 class Adapter:
+    """Runs the CLI once for each request, in an empty directory."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._version: str | None = None
@@ -99,7 +103,7 @@ class Adapter:
         found = re.match(rb"\s*(\d{1,9}\.\d{1,9}\.\d{1,9})", finished.stdout)
         if finished.code or not found:
             message = "`claude --version` gave no version. Check QUORUM_CLAUDE_CODE_COMMAND."
-            raise ProviderError("process", message, said=_last_words(finished))
+            raise ProviderError("process", message, server_message=_last_words(finished))
         return found[1].decode()
 
     async def _run(self, command: list[str], stdin: bytes, scratch: Path) -> process.Finished:
@@ -133,7 +137,7 @@ def _read(finished: process.Finished, *, structured: bool) -> Reply:
         result = _Result.model_validate_json(finished.stdout)
     except ValidationError:
         message = f"Claude Code ended with status {finished.code} and no result."
-        raise ProviderError("process", message, said=_last_words(finished)) from None
+        raise ProviderError("process", message, server_message=_last_words(finished)) from None
     usage = _usage(result)
     if failure := _failure(result, finished):
         failure.usage = usage
@@ -153,9 +157,9 @@ def _read(finished: process.Finished, *, structured: bool) -> Reply:
 def _failure(result: _Result, finished: process.Finished) -> ProviderError | None:
     # An API error also has the subtype `success`.
     failed = result.is_error or result.subtype != "success"
-    said = result.result or " ".join(map(str, result.errors)) or result.subtype
+    server_message = result.result or " ".join(map(str, result.errors)) or result.subtype
     if result.terminal_reason == "prompt_too_long" or (
-        failed and said.startswith("Prompt is too long")
+        failed and server_message.startswith("Prompt is too long")
     ):
         return ProviderError("too-large", "the request is too large. Lower contextTokens.")
     if result.stop_reason == "refusal":
@@ -163,14 +167,18 @@ def _failure(result: _Result, finished: process.Finished) -> ProviderError | Non
     if result.api_error == "max_output_tokens":
         return ProviderError("truncated", "the reply was cut off at its limit. Lower --effort.")
     if failed and result.api_error_status in range(400, 600):
-        return http_failure(result.api_error_status, said, {})
-    if failed and said.startswith(_NO_CONNECTION):
-        return ProviderError("network", "Claude Code's connection to its API failed.", said=said)
+        return http_failure(result.api_error_status, server_message, {})
+    if failed and server_message.startswith(_NO_CONNECTION):
+        return ProviderError(
+            "network", "Claude Code's connection to its API failed.", server_message=server_message
+        )
     if failed:
-        return ProviderError("process", "Claude Code reported an error.", said=said)
+        return ProviderError(
+            "process", "Claude Code reported an error.", server_message=server_message
+        )
     if finished.code:
         message = f"Claude Code ended with status {finished.code}."
-        return ProviderError("process", message, said=_last_words(finished))
+        return ProviderError("process", message, server_message=_last_words(finished))
     searches = (each.web_search_requests for each in result.model_usage.values())
     if any(searches) or any(result.usage.server_tool_use.values()):
         message = "Claude Code used a tool. Check the organization's managed settings."
@@ -181,11 +189,11 @@ def _failure(result: _Result, finished: process.Finished) -> ProviderError | Non
 def _usage(result: _Result) -> Usage:
     total = Usage(cost_usd=result.total_cost_usd)
     for each in result.model_usage.values():
-        cached, written = each.cache_read_input_tokens, each.cache_creation_input_tokens
+        cached, cache_writes = each.cache_read_input_tokens, each.cache_creation_input_tokens
         total += Usage(
-            input_tokens=each.input_tokens + cached + written,
+            input_tokens=each.input_tokens + cached + cache_writes,
             cached_tokens=cached,
-            cache_write_tokens=written,
+            cache_write_tokens=cache_writes,
             output_tokens=each.output_tokens,
         )
     return total

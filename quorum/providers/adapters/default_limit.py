@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 
 class DefaultLimitAdapter:
-    """Servers word that refusal in many ways, so the test is whether they answer without it."""
+    """Sends a request again without the reply limit when the server may have refused that.
+
+    Servers word that refusal in many ways, so the test is whether they answer without it.
+    """
 
     def __init__(self, adapter_for: "Callable[[Endpoint], Adapter]", endpoint: Endpoint) -> None:
         self._limited = adapter_for(endpoint)

@@ -72,10 +72,12 @@ _NO_WORKSPACE = (
 def http_failure(status: int | None, error: object, headers: Mapping[str, str]) -> ProviderError:
     """`error` is the reply's error, or its whole text. One inside a 200 may have no status."""
     text = (error if isinstance(error, str) else json.dumps(error))[:_MAX_SEARCHED_CHARS]
-    said = error.get("message") if isinstance(error, dict) else error
-    said = said if isinstance(said, str) else json.dumps(error)
+    server_message = error.get("message") if isinstance(error, dict) else error
+    server_message = server_message if isinstance(server_message, str) else json.dumps(error)
     delay = _delay(headers, text)
-    kind, message = _classify(status, text, said[:_OPENING_CHARS], waits=delay is not None)
+    kind, message = _classify(
+        status, text, server_message[:_OPENING_CHARS], waits=delay is not None
+    )
     if delay is not None and kind == "http":
         message += f" It asked for a wait of {delay:,.0f} s."
     retry = {"true": True, "false": False}.get(headers.get("x-should-retry", ""))
@@ -83,7 +85,7 @@ def http_failure(status: int | None, error: object, headers: Mapping[str, str]) 
         kind,
         message,
         status=status,
-        said=said,
+        server_message=server_message,
         retry=True if status == 402 and retry is None else retry,
         retry_after=delay,
         retired=kind == "http" and bool(re.search(_NO_SUCH_MODEL, text)),
@@ -111,7 +113,9 @@ def web_page_failure(status: int, body: bytes) -> ProviderError | None:
         "baseUrl is the API's address, and that no proxy in front of it asks for a sign-in."
     )
     # Unescaped, so that a token in it can be recognised and hidden.
-    return ProviderError("invalid-response", message, said=html.unescape(title[1]) if title else "")
+    return ProviderError(
+        "invalid-response", message, server_message=html.unescape(title[1]) if title else ""
+    )
 
 
 def _classify(status: int | None, text: str, opening: str, *, waits: bool) -> tuple[ErrorKind, str]:

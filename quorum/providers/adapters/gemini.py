@@ -6,7 +6,7 @@ from urllib.parse import quote
 from pydantic import Field
 
 from quorum.providers.adapters.http import HttpAdapter, Json, present
-from quorum.providers.adapters.wire import CamelWire, Count, Endings, Items, Outcome
+from quorum.providers.adapters.wire import CamelWire, Count, Endings, Items, WireReply
 from quorum.providers.interface import Request, Usage
 
 _ROLES = {"user": "user", "assistant": "model"}
@@ -52,12 +52,16 @@ class _Usage(CamelWire):
 
 
 class _Response(CamelWire):
+    """The body of a reply. The classes above are its fields."""
+
     candidates: Items[_Candidate] = Field(default_factory=list)
     prompt_feedback: _Feedback = _Feedback.model_construct()
     usage_metadata: _Usage = _Usage.model_construct()
 
 
 class Adapter(HttpAdapter):
+    """Speaks generateContent, at Google or on Vertex."""
+
     endings: ClassVar[Endings] = {
         "STOP": "complete",
         "MAX_TOKENS": "truncated",
@@ -88,7 +92,7 @@ class Adapter(HttpAdapter):
             "generationConfig": present(generation),
         }
 
-    def outcome(self, data: Json) -> Outcome:
+    def parse(self, data: Json) -> WireReply:
         response = _Response.model_validate(data)
         counts = response.usage_metadata
         usage = Usage(
@@ -98,9 +102,9 @@ class Adapter(HttpAdapter):
             thinking_tokens=counts.thoughts_token_count,
         )
         if reason := response.prompt_feedback.block_reason:
-            return Outcome("", _BLOCKED_PROMPT, usage, reason)
+            return WireReply("", _BLOCKED_PROMPT, usage, reason)
         if not response.candidates:
-            return Outcome("", None, usage)
+            return WireReply("", None, usage)
         candidate = response.candidates[0]
         text = "".join(part.text for part in candidate.content.parts if not part.thought)
-        return Outcome(text, candidate.finish_reason, usage, candidate.finish_message)
+        return WireReply(text, candidate.finish_reason, usage, candidate.finish_message)

@@ -15,7 +15,7 @@ from pydantic_core import from_json
 from quorum._version import __version__
 from quorum.providers.adapters.failures import http_failure, status_in
 from quorum.providers.adapters.transport import Transport
-from quorum.providers.adapters.wire import Endings, Outcome
+from quorum.providers.adapters.wire import Endings, WireReply
 from quorum.providers.endpoint import Endpoint
 from quorum.providers.interface import Message, ProviderError, Reply, Request
 from quorum.providers.text import well_formed
@@ -35,6 +35,8 @@ _HEADERS = {
 
 
 class HttpAdapter(ABC):
+    """Posts a request and checks the reply. A subclass gives the path and the two formats."""
+
     endings: ClassVar[Endings]
     headers: ClassVar[Mapping[str, str]] = {}
 
@@ -56,7 +58,7 @@ class HttpAdapter(ABC):
         """The request in this format. Fields that are None are left out."""
 
     @abstractmethod
-    def outcome(self, data: Json) -> Outcome:
+    def parse(self, data: Json) -> WireReply:
         """Raises `ValidationError` when `data` is in some other format."""
 
     def payload(self, request: Request) -> Json:
@@ -72,15 +74,15 @@ class HttpAdapter(ABC):
             error = data.get("error") or data or response.body.decode(errors="replace")
             raise http_failure(response.status, error, response.headers)
         try:
-            outcome = self.outcome(data)
+            parsed = self.parse(data)
         except ValidationError:
             message = f"the reply is not in the {self.endpoint.protocol} format. Check baseUrl."
             raise ProviderError("invalid-response", message) from None
-        if error := data.get("error") or outcome.error:
+        if error := data.get("error") or parsed.error:
             failure = http_failure(status_in(error), error, response.headers)
-            failure.usage = outcome.usage
+            failure.usage = parsed.usage
             raise failure
-        return outcome.reply(self.endings)
+        return parsed.reply(self.endings)
 
     async def aclose(self) -> None:
         await self._transport.aclose()

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from quorum.providers.adapters.http import HttpAdapter, Json, chat_messages, present
-from quorum.providers.adapters.wire import Count, Endings, Outcome, Wire
+from quorum.providers.adapters.wire import Count, Endings, Wire, WireReply
 from quorum.providers.interface import Request, Usage
 
 
@@ -12,6 +12,8 @@ class _Message(Wire):
 
 
 class _Chat(Wire):
+    """The body of a reply."""
+
     message: _Message = _Message.model_construct()
     done: bool = False
     done_reason: str = "stop"
@@ -20,6 +22,8 @@ class _Chat(Wire):
 
 
 class Adapter(HttpAdapter):
+    """Speaks `/api/chat`."""
+
     endings: ClassVar[Endings] = {"stop": "complete", "length": "truncated"}
 
     def path(self) -> str:
@@ -42,7 +46,7 @@ class Adapter(HttpAdapter):
             "options": present(options),
         }
 
-    def outcome(self, data: Json) -> Outcome:
+    def parse(self, data: Json) -> WireReply:
         chat = _Chat.model_validate(data)
         usage = Usage(input_tokens=chat.prompt_eval_count, output_tokens=chat.eval_count)
-        return Outcome(chat.message.content, chat.done_reason if chat.done else None, usage)
+        return WireReply(chat.message.content, chat.done_reason if chat.done else None, usage)

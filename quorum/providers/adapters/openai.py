@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from pydantic import Field
 
 from quorum.providers.adapters.http import HttpAdapter, Json, chat_messages
-from quorum.providers.adapters.wire import Count, Endings, Items, Outcome, Wire
+from quorum.providers.adapters.wire import Count, Endings, Items, Wire, WireReply
 from quorum.providers.interface import Request, Usage
 
 _EXPLICIT = {"mode": "explicit"}
@@ -31,6 +31,8 @@ class _Choice(Wire):
 
 
 class TokenDetails(Wire):
+    """The breakdown of a token count, in both of OpenAI's APIs."""
+
     cached_tokens: Count = 0
     cache_write_tokens: Count = 0
     reasoning_tokens: Count | None = None
@@ -45,6 +47,8 @@ class _Usage(Wire):
 
 
 class _Completion(Wire):
+    """The body of a reply. The classes above are its fields."""
+
     choices: Items[_Choice] = Field(default_factory=list)
     usage: _Usage = _Usage.model_construct()
 
@@ -80,6 +84,8 @@ class OpenAiAdapter(HttpAdapter):
 
 
 class Adapter(OpenAiAdapter):
+    """Speaks `/chat/completions`."""
+
     endings: ClassVar[Endings] = {
         **dict.fromkeys(("stop", "eos", "eos_token", "end_turn", "stop_sequence"), "complete"),
         **dict.fromkeys(("length", "model_length", "max_tokens"), "truncated"),
@@ -102,7 +108,7 @@ class Adapter(OpenAiAdapter):
             ),
         }
 
-    def outcome(self, data: Json) -> Outcome:
+    def parse(self, data: Json) -> WireReply:
         completion = _Completion.model_validate(data)
         counts = completion.usage
         usage = Usage(
@@ -114,10 +120,10 @@ class Adapter(OpenAiAdapter):
             thinking_tokens=counts.completion_tokens_details.reasoning_tokens,
         )
         if not completion.choices:
-            return Outcome("", None, usage)
+            return WireReply("", None, usage)
         choice = completion.choices[0]
         text, refusal = choice.message.content, choice.message.refusal
         if not isinstance(text, str):
             text = "".join(part.text for part in text if part.type == "text")
         stop = "refusal" if refusal else choice.finish_reason.lower() or "stop"
-        return Outcome(text, stop, usage, refusal, choice.error)
+        return WireReply(text, stop, usage, refusal, choice.error)

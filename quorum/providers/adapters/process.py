@@ -16,6 +16,8 @@ GRACE_SECONDS = 2
 
 @dataclass(frozen=True, slots=True)
 class Finished:
+    """The exit code and output of a command."""
+
     code: int
     stdout: bytes
     stderr: bytes

@@ -20,6 +20,8 @@ _MODULES: dict[WireProtocol, str] = {
 
 
 class Adapter(Provider, Protocol):
+    """A provider that holds connections, and so must be closed."""
+
     async def aclose(self) -> None: ...
 
 

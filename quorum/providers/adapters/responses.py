@@ -6,7 +6,7 @@ from pydantic import Field
 
 from quorum.providers.adapters.http import Json, chat_messages
 from quorum.providers.adapters.openai import OpenAiAdapter, TokenDetails
-from quorum.providers.adapters.wire import Count, Endings, Items, Outcome, Wire
+from quorum.providers.adapters.wire import Count, Endings, Items, Wire, WireReply
 from quorum.providers.interface import Request, Usage
 
 
@@ -34,6 +34,8 @@ class _Usage(Wire):
 
 
 class _Response(Wire):
+    """The body of a reply. The classes above are its fields."""
+
     status: str | None = None
     incomplete_details: _Incomplete = _Incomplete.model_construct()
     output: Items[_Item] = Field(default_factory=list)
@@ -41,6 +43,8 @@ class _Response(Wire):
 
 
 class Adapter(OpenAiAdapter):
+    """Speaks `/responses`."""
+
     endings: ClassVar[Endings] = {
         "completed": "complete",
         **dict.fromkeys(("max_output_tokens", "reasoning_deadline_exceeded"), "truncated"),
@@ -62,7 +66,7 @@ class Adapter(OpenAiAdapter):
             "store": False,  # every server of this API keeps the code unless it is told not to
         }
 
-    def outcome(self, data: Json) -> Outcome:
+    def parse(self, data: Json) -> WireReply:
         response = _Response.model_validate(data)
         counts = response.usage
         usage = Usage(
@@ -81,4 +85,4 @@ class Adapter(OpenAiAdapter):
         text = "".join(part.text for part in parts if part.type == "output_text")
         refusal = "".join(part.refusal for part in parts)
         stop = "refusal" if refusal else response.incomplete_details.reason or response.status
-        return Outcome(text, stop, usage, refusal)
+        return WireReply(text, stop, usage, refusal)

@@ -17,6 +17,8 @@ _UNEXPIRED = "its credentials last as long as the review, and that this machine'
 
 
 class SignedInTransport:
+    """A `Transport` that adds the current credential, and renews one that is turned down."""
+
     def __init__(self, url: httpx.URL, headers: Mapping[str, str], sign_in: SignIn) -> None:
         self._url = url
         self._headers = headers
@@ -42,7 +44,7 @@ class SignedInTransport:
         try:
             response = await self._transport.post(body, headers)
         except ProviderError as error:
-            error.said = without_secrets(error.said, credential.secrets)
+            error.server_message = without_secrets(error.server_message, credential.secrets)
             raise
         # When AWS refuses a signature, it quotes the request with its session token.
         text = without_secrets(response.body.decode(errors="replace"), credential.secrets)
@@ -55,7 +57,9 @@ class SignedInTransport:
             needed = _UNEXPIRED if _says_expired(response) else self._keeper.vendor.access
             answered = f"the server answered HTTP {response.status} to the signed-in identity."
             message = f"{answered} Check that {needed}."
-            raise ProviderError("http", message, status=response.status, said=failure.said)
+            raise ProviderError(
+                "http", message, status=response.status, server_message=failure.server_message
+            )
 
 
 def _turns_down_credential(response: Response) -> bool:

@@ -25,6 +25,8 @@ if hasattr(socket, "TCP_KEEPIDLE"):
 
 @dataclass(frozen=True, slots=True)
 class Response:
+    """An HTTP response, read whole."""
+
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -86,9 +88,9 @@ class Transport:
         origin = f"{self._url.scheme}://{self._url.netloc.decode()}"
         if distrust := distrust_in(error):
             message = f"the certificate of {origin} is not trusted. {ADVICE}"
-            return ProviderError("unsupported", message, said=distrust)
+            return ProviderError("unsupported", message, server_message=distrust)
         message = f"the connection to {origin} failed. Check baseUrl, and that the server is up."
-        return ProviderError("network", message, said=str(error) or type(error).__name__)
+        return ProviderError("network", message, server_message=str(error) or type(error).__name__)
 
 
 def proxy_for(url: httpx.URL) -> str | None:

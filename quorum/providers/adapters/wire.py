@@ -22,7 +22,7 @@ Items = Annotated[list[T], Field(fail_fast=True)]
 
 
 class Wire(BaseModel):
-    """Ignores unknown fields, and takes null for absent."""
+    """The base of a vendor's JSON. It ignores unknown fields, and takes null for absent."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -33,11 +33,15 @@ class Wire(BaseModel):
 
 
 class CamelWire(Wire):
+    """`Wire`, for a format whose names are in camel case."""
+
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class WireReply:
+    """A reply taken out of its vendor's format, before its stop reason is judged."""
+
     text: str
     stop: str | None
     usage: Usage
@@ -50,15 +54,19 @@ class Outcome:
         ending = endings.get(self.stop)
         if ending in ("complete", "truncated"):
             return Reply(self.text, self.usage, truncated=ending == "truncated")
-        said = f"stop reason: {self.stop or 'none'} {self.detail}"
+        server_message = f"stop reason: {self.stop or 'none'} {self.detail}"
         if ending == "refusal":
             message = "the model refused the request. Try another model."
-            raise ProviderError("refusal", message, usage=self.usage, said=said)
+            raise ProviderError("refusal", message, usage=self.usage, server_message=server_message)
         if ending == "off-schema":
             message = (
                 "the server could not hold the reply to the schema."
                 " If that keeps happening, set `structuredOutput: prompt`."
             )
-            raise ProviderError("invalid-response", message, usage=self.usage, said=said)
+            raise ProviderError(
+                "invalid-response", message, usage=self.usage, server_message=server_message
+            )
         message = "the reply did not end as a finished answer does. Check protocol and baseUrl."
-        raise ProviderError("invalid-response", message, usage=self.usage, said=said)
+        raise ProviderError(
+            "invalid-response", message, usage=self.usage, server_message=server_message
+        )

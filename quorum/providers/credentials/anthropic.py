@@ -12,6 +12,8 @@ _FEDERATION_BETA = "oidc-federation-2026-04-01"
 
 
 class _FederatedToken(BearerToken):
+    """A token that Anthropic accepts only together with its OAuth beta header."""
+
     def authorize(self, url: str, headers: Headers, body: bytes) -> Headers:
         betas = ",".join(filter(None, [headers.get("anthropic-beta"), _OAUTH_BETA]))
         return super().authorize(url, {**headers, "anthropic-beta": betas}, body)

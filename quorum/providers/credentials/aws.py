@@ -34,6 +34,8 @@ _NO_PROFILE = {
 
 @dataclass(frozen=True, slots=True)
 class AccessKey:
+    """AWS keys, which sign each request."""
+
     secrets: tuple[str, str, str] = field(repr=False)
     """The key's id, its secret and the session's token, which may be empty."""
     region: str

@@ -25,6 +25,8 @@ _IMPERSONATION_URL = "https://iamcredentials.googleapis.com"
 
 
 class _GivenToken(identity_pool.SubjectTokenSupplier):
+    """Hands google-auth an OIDC token that is already in hand."""
+
     def __init__(self, token: str) -> None:
         self._token = token
 

@@ -11,6 +11,8 @@ Headers = Mapping[str, str]
 
 
 class Credential(Protocol):
+    """Authorises requests until it expires."""
+
     @property
     def expires_at(self) -> float:
         """In seconds since the epoch. Infinite when the issuer does not say."""
@@ -24,6 +26,8 @@ class Credential(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class BearerToken:
+    """A credential that goes in the `authorization` header as it is."""
+
     token: str = field(repr=False)
     expires_at: float
 
@@ -44,6 +48,6 @@ def check_header_safe(*secrets: str) -> None:
         raise ValueError("not a token that a header can carry")
 
 
-def refused(message: str, said: str = "") -> ProviderError:
+def refused(message: str, server_message: str = "") -> ProviderError:
     """Whatever its own status, a refused sign-in counts as a bad key does: waiting cannot help."""
-    return ProviderError("http", message, status=401, said=said, retry=False)
+    return ProviderError("http", message, status=401, server_message=server_message, retry=False)

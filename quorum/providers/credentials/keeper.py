@@ -19,7 +19,7 @@ _RENEW_EARLY_SECONDS = 120
 
 
 class Keeper:
-    """Safe to share between event loops."""
+    """Holds one sign-in's credential and renews it. It is safe to share between event loops."""
 
     def __init__(self, sign_in: SignIn) -> None:
         self.vendor = VENDORS[sign_in.vendor]

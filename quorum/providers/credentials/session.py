@@ -65,7 +65,7 @@ class TokenSession(requests.Session):
             "http",
             f"{answered} Try again later.",
             status=status if status == 429 else 503,  # a slow token service is no slow model
-            said=_without_markup(text),
+            server_message=_without_markup(text),
             retry_after=http_failure(status, text, response.headers).retry_after,
         )
 
@@ -76,7 +76,7 @@ def _unreachable(host: str, error: Exception) -> ProviderError:
         message = f"signing in failed: the certificate of {host} is not trusted."
         return refused(f"{message} {ADVICE}", reason)
     message = f"signing in failed: no answer from {host}. Check that the job can reach it."
-    return ProviderError("network", message, said=type(error).__name__)
+    return ProviderError("network", message, server_message=type(error).__name__)
 
 
 def _without_markup(text: str) -> str:

@@ -8,6 +8,8 @@ from quorum.providers.endpoint import VendorName
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Vendor:
+    """What one vendor's sign-in needs, and the advice for when it fails."""
+
     title: str
     required: Mapping[str, str]
     """The variable behind each field of `signIn` that the exchange needs."""
