@@ -37,11 +37,13 @@ class PricedAnswers:
             self._reused[key] = self._at_todays_price(*_RECEIPT.validate_json(receipt))
         return answer
 
-    def put(self, key: str, value: str, *, worth: float) -> None:
-        self._store.put(key, value, worth=worth)
+    def put(self, key: str, value: str, *, priority: float) -> None:
+        self._store.put(key, value, priority=priority)
 
     def keep_receipt(self, key: str, provider: str, usage: interface.Usage) -> None:
-        self._store.put(f"receipt {key}", _RECEIPT.dump_json((provider, usage)).decode(), worth=1)
+        self._store.put(
+            f"receipt {key}", _RECEIPT.dump_json((provider, usage)).decode(), priority=1
+        )
 
     def whole_cost(self, spent: Usage) -> Usage:
         """What a review that `spent` this much would have cost with an empty cache."""

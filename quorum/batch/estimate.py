@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
-from quorum.batch.job import Job, Outcome
+from quorum.batch.job import Job, JobState
 from quorum.batch.runner import Runner, Step
 from quorum.change.model import Change
 from quorum.change.selection import select
@@ -29,9 +29,9 @@ def rehearse(
     config: Config,
     answers: Store | None = None,
     on_step: Callable[[Step], None] = lambda step: None,
-) -> dict[Job, Outcome]:
+) -> dict[Job, JobState]:
     """What each job would spend. Answers that are cached already are used, and cost nothing."""
-    outcomes = {job: Outcome() for job in jobs}
+    outcomes = {job: JobState() for job in jobs}
     Runner(
         config=config,
         on_step=on_step,
@@ -98,5 +98,5 @@ class _ReadOnly:
     def get(self, key: str) -> str | None:
         return self.store.get(key)
 
-    def put(self, key: str, value: str, *, worth: float) -> None:
+    def put(self, key: str, value: str, *, priority: float) -> None:
         pass

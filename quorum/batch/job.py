@@ -22,7 +22,7 @@ class Job:
     """The file and line of its flaw, where one is known. Only an estimate uses it."""
 
 
-class Review(Record):
+class FinishedReview(Record):
     """A review that has reached its result."""
 
     result: Result
@@ -41,10 +41,10 @@ class Review(Record):
 
 
 @dataclass(slots=True)
-class Outcome:
+class JobState:
     """How far a job has come. It has neither a review nor an error until it ends."""
 
-    review: Review | None = None
+    review: FinishedReview | None = None
     error: QuorumError | None = None
     spent: Usage = field(default_factory=Usage)
     """By this run."""

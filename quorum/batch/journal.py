@@ -9,7 +9,7 @@ from importlib.resources import files
 from pydantic import ValidationError
 
 from quorum._version import __version__
-from quorum.batch.job import Job, Outcome, Review
+from quorum.batch.job import FinishedReview, Job, JobState
 from quorum.config.model import Config, hash_of
 from quorum.providers.endpoint import Endpoint
 from quorum.providers.identity import declared_identity, provider_identity
@@ -34,29 +34,29 @@ class Journal:
         self._models = sorted(map(provider_identity, config.providers.values()))
         self._fingerprint = _fingerprint(config)
 
-    def recall(self, jobs: Sequence[Job]) -> dict[Job, Outcome]:
+    def recall(self, jobs: Sequence[Job]) -> dict[Job, JobState]:
         """An outcome for every job, which holds a review if an earlier run finished one."""
-        return {job: Outcome(self._get(job)) for job in jobs}
+        return {job: JobState(self._get(job)) for job in jobs}
 
-    def put(self, job: Job, review: Review | None) -> None:
+    def put(self, job: Job, review: FinishedReview | None) -> None:
         """None forgets the job, so that the next run reviews it again."""
         text = json.dumps(review.model_dump()) if review else ""
-        self._store.put(f"{self._fingerprint} {job.key}", text, worth=1)
+        self._store.put(f"{self._fingerprint} {job.key}", text, priority=1)
 
-    def timed(self, job: Job, review: Review) -> Review:
+    def timed(self, job: Job, review: FinishedReview) -> FinishedReview:
         """Reused answers take no time, so a review with any gets the time of the first one."""
         key = f"seconds {self._models} {job.key}"
         seconds = review.seconds
         if review.result.meta.usage.reused:
             seconds = max(seconds, float(self._store.get(key) or 0))
         if not review.failed_calls:
-            self._store.put(key, str(seconds), worth=1)
+            self._store.put(key, str(seconds), priority=1)
         return review.model_copy(update={"seconds": seconds})
 
-    def _get(self, job: Job) -> Review | None:
+    def _get(self, job: Job) -> FinishedReview | None:
         if self._is_repeatable and (stored := self._store.get(f"{self._fingerprint} {job.key}")):
             with suppress(ValidationError):
-                return Review.model_validate(json.loads(stored))
+                return FinishedReview.model_validate(json.loads(stored))
         return None
 
 

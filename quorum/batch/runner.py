@@ -8,7 +8,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, replace
 
 from quorum.batch.costs import PricedAnswers, total
-from quorum.batch.job import Job, Outcome, Review
+from quorum.batch.job import FinishedReview, Job, JobState
 from quorum.change.cancellation import Cancellation
 from quorum.change.model import Change
 from quorum.config.model import Config
@@ -30,21 +30,21 @@ class Step:
     jobs: int
     spent: Usage
     notice: str | None = None
-    ended: tuple[Job, Outcome] | None = None
+    ended: tuple[Job, JobState] | None = None
 
 
 class _Tally:
     """How far a batch has come. Only the jobs in hand are added up again at each step."""
 
-    def __init__(self, outcomes: Mapping[Job, Outcome], on_step: Callable[[Step], None]) -> None:
+    def __init__(self, outcomes: Mapping[Job, JobState], on_step: Callable[[Step], None]) -> None:
         self._outcomes = outcomes
         self._on_step = on_step
         self._pending = [job for job, outcome in outcomes.items() if outcome.review is None]
         self._done = len(outcomes) - len(self._pending)
-        self._in_hand: dict[Job, Outcome] = {}
+        self._in_hand: dict[Job, JobState] = {}
         self._spent_on_done = Usage()
 
-    def start_each(self) -> Iterator[tuple[Job, Outcome]]:
+    def start_each(self) -> Iterator[tuple[Job, JobState]]:
         for job in self._pending:
             self._in_hand[job] = self._outcomes[job]
             self.report()
@@ -56,7 +56,7 @@ class _Tally:
         self._spent_on_done = total([self._spent_on_done, outcome.spent])
         self.report(ended=(job, outcome))
 
-    def report(self, notice: str | None = None, ended: tuple[Job, Outcome] | None = None) -> None:
+    def report(self, notice: str | None = None, ended: tuple[Job, JobState] | None = None) -> None:
         spent = total([self._spent_on_done, *(each.spent for each in self._in_hand.values())])
         self._on_step(Step(self._done, len(self._outcomes), spent, notice, ended))
 
@@ -73,14 +73,14 @@ class Runner:
 
     config: Config
     on_step: Callable[[Step], None]
-    on_end: Callable[[Job, Outcome], Awaitable[None]] | None = None
+    on_end: Callable[[Job, JobState], Awaitable[None]] | None = None
     """Hears of each job before its place goes to the next. What it raises ends the batch."""
     at_once: int = 1
     answers: Store | None = None
     """The answer cache."""
     open_reviewers: Callable[[Config], AbstractAsyncContextManager[ReviewerFor]] = _one_for_all
 
-    def run(self, outcomes: Mapping[Job, Outcome]) -> None:
+    def run(self, outcomes: Mapping[Job, JobState]) -> None:
         """Fills in `outcomes` as it goes, so they are still true if it is stopped."""
         if all(outcome.review for outcome in outcomes.values()):
             return
@@ -103,7 +103,7 @@ class Runner:
                 git.cancel()  # Or Ctrl-C would wait for a slow fetch.
 
     async def _work(
-        self, reviewer_for: ReviewerFor, jobs: Iterator[tuple[Job, Outcome]], tally: _Tally
+        self, reviewer_for: ReviewerFor, jobs: Iterator[tuple[Job, JobState]], tally: _Tally
     ) -> None:
         for job, outcome in jobs:
             try:
@@ -118,8 +118,8 @@ class Runner:
                 await self.on_end(job, outcome)
 
     async def _review(
-        self, reviewer_for: ReviewerFor, job: Job, outcome: Outcome, tally: _Tally
-    ) -> Review:
+        self, reviewer_for: ReviewerFor, job: Job, outcome: JobState, tally: _Tally
+    ) -> FinishedReview:
         def on_progress(progress: Progress) -> None:
             outcome.spent = progress.usage
             tally.report(progress.notice)
@@ -131,4 +131,4 @@ class Runner:
             change = await asyncio.to_thread(job.read)
             result = (await reviewer_for(job, change).decide(change, options)).result
         cost = answers.whole_cost(result.meta.usage) if answers else result.meta.usage
-        return Review(result=result, seconds=time.monotonic() - started, cost=cost)
+        return FinishedReview(result=result, seconds=time.monotonic() - started, cost=cost)

@@ -43,13 +43,13 @@ RepositoryName = Annotated[str, Field(pattern=r"^[\w-]+/\.?[\w-][\w.-]*$")]
 CommitId = Annotated[str, Field(pattern=r"^[0-9a-f]{40}$")]
 
 
-class Entry(BaseModel):
+class SuiteSection(BaseModel):
     """A part of a suite's file."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
-class Place(Entry):
+class FlawLocation(SuiteSection):
     """Lines of a file as it stands with the flaw in it."""
 
     file: str
@@ -64,7 +64,7 @@ class Place(Entry):
         return self
 
 
-Flaw = Annotated[tuple[Place, ...], Field(min_length=1)]
+Flaw = Annotated[tuple[FlawLocation, ...], Field(min_length=1)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,12 +84,12 @@ class Changes:
         return self.by_role.get("fix")
 
 
-class _Case(Entry):
+class _Case(SuiteSection):
     """What every kind of case has."""
 
     id: str = Field(min_length=1)
-    flaw: tuple[Place, ...] = ()
-    needs: tuple[Place, ...] = ()
+    flaw: tuple[FlawLocation, ...] = ()
+    needs: tuple[FlawLocation, ...] = ()
     """Definitions outside the hunks that a reviewer must read."""
     cwe: str | None = None
     summary: str | None = None

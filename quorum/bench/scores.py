@@ -8,7 +8,7 @@ from statistics import NormalDist
 from typing import Literal
 
 from quorum.batch.costs import total
-from quorum.batch.job import Review
+from quorum.batch.job import FinishedReview
 from quorum.bench.cases import LABELLED, Case, Changes, Role
 from quorum.bench.trial import Task, scanner_leads
 from quorum.bench.twins import Kind
@@ -117,7 +117,7 @@ def scan_cases(opened: Sequence[tuple[Case, Changes]], config: Config) -> Leads:
     return found
 
 
-def score(label: str, leads: Leads, reviews: Sequence[tuple[Task, Review]]) -> Score:
+def score(label: str, leads: Leads, reviews: Sequence[tuple[Task, FinishedReview]]) -> Score:
     runs = [_run(task, review) for task, review in reviews]
     scanned = [
         Scanned(case=case, flaw_found=is_found, fix_flagged=leads.get("fix", {}).get(case))
@@ -136,7 +136,7 @@ def score(label: str, leads: Leads, reviews: Sequence[tuple[Task, Review]]) -> S
     )
 
 
-def _run(task: Task, review: Review) -> Run:
+def _run(task: Task, review: FinishedReview) -> Run:
     result = review.result
 
     def at_flaw(findings: Iterable[Finding]) -> bool | None:
@@ -221,7 +221,7 @@ def _side_by_side(ones: Iterable[Run], others: Iterable[Run]) -> list[tuple[str,
     return compared
 
 
-def _agreement(reviews: Sequence[tuple[Task, Review]]) -> dict[str, Rate]:
+def _agreement(reviews: Sequence[tuple[Task, FinishedReview]]) -> dict[str, Rate]:
     outcomes = defaultdict(list)
     for task, review in reviews:
         judged = (*review.result.kept, *review.result.discarded) if review.is_complete else ()

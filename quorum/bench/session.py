@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from quorum.batch.cache import cache_directory
 from quorum.batch.costs import total
 from quorum.batch.estimate import expectation, rehearse
-from quorum.batch.job import Job, Outcome, Review
+from quorum.batch.job import FinishedReview, Job, JobState
 from quorum.batch.journal import Journal
 from quorum.batch.runner import Runner, Step
 from quorum.bench.cases import Case, Changes, CommitCase, PairCase
@@ -30,7 +30,7 @@ class _Contender:
         self._tasks = {task.job(label): task for task in tasks}
         self._journal = Journal(DirectoryStore(cache_directory("bench") / "reviews"), config)
         jobs = list(self._tasks)
-        self._outcomes = {job: Outcome() for job in jobs} if fresh else self._journal.recall(jobs)
+        self._outcomes = {job: JobState() for job in jobs} if fresh else self._journal.recall(jobs)
 
     def forecast(self) -> str:
         pending = [job for job, outcome in self._outcomes.items() if outcome.review is None]
@@ -39,7 +39,7 @@ class _Contender:
             line += f", {done} kept from an earlier run (--fresh repeats them)"
         return f"{line}. {expectation(self._estimate(pending))}" if pending else f"{line}."
 
-    def run(self, on_step: Callable[[Step], None]) -> list[tuple[Task, Review]]:
+    def run(self, on_step: Callable[[Step], None]) -> list[tuple[Task, FinishedReview]]:
         """One review at a time, so that each one's time is what a pull request would wait.
 
         No answer cache: a repeated request must be a new roll of the dice, and be paid for.
@@ -48,7 +48,7 @@ class _Contender:
         reviews = filter(None, (outcome.review for outcome in self._outcomes.values()))
         return list(zip(self._tasks.values(), reviews, strict=True))
 
-    async def _record(self, job: Job, outcome: Outcome) -> None:
+    async def _record(self, job: Job, outcome: JobState) -> None:
         if outcome.error:
             raise outcome.error
         review = outcome.review

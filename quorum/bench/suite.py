@@ -12,7 +12,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from quorum.bench.cases import Case, CommitCase, Entry, PairCase, RangeCase, ReleaseCase
+from quorum.bench.cases import Case, CommitCase, PairCase, RangeCase, ReleaseCase, SuiteSection
 from quorum.bench.sets import SETS
 from quorum.errors import ConfigError, UsageError
 
@@ -42,7 +42,7 @@ def _tag(case: object) -> str:
     return "<releases>" if "package" in fields else "<ranges>"
 
 
-class Suite(Entry):
+class Suite(SuiteSection):
     """The cases of one file."""
 
     about: str | None = None

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from quorum.bench.cases import Place
+from quorum.bench.cases import FlawLocation
 from quorum.change.local import read_range
 from quorum.change.model import Change, FileChange
 from quorum.change.overlay import Overlay
@@ -45,7 +45,7 @@ class Twin(NamedTuple):
     change: Change
 
 
-def twin_of(change: Change, flaw: Place, kind: Kind) -> Twin:
+def twin_of(change: Change, flaw: FlawLocation, kind: Kind) -> Twin:
     """Falls back to a document where a line of the other kinds has no safe place."""
     assert change.before and change.after
     file = next((file for file in change.files if file.path == flaw.file), None)
@@ -63,7 +63,7 @@ def twin_of(change: Change, flaw: Place, kind: Kind) -> Twin:
     )
 
 
-def _insertions(text: str, flaw: Place, kind: Kind) -> Iterator[str]:
+def _insertions(text: str, flaw: FlawLocation, kind: Kind) -> Iterator[str]:
     """The text with one more line, as close above the flaw as its syntax allows."""
     language = language_of(flaw.file)
     if kind == "document" or language is None:

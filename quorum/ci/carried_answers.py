@@ -15,14 +15,14 @@ from quorum.review.history import History, LegacyFile
 
 _FORMAT = "quorum-answers-1"
 _LEGACY_FORMAT = "quorum-state-1"
-"""Version 1.0.0 kept its findings among the answers, as entries of infinite worth."""
+"""Version 1.0.0 kept its findings among the answers, as entries of infinite priority."""
 
 _TEXT = re.compile(rf"<!-- ({_FORMAT}|{_LEGACY_FORMAT}) ([0-9a-f]{{64}}) ([A-Za-z0-9+/=]+) -->")
 
 
 class _StoredAnswer(NamedTuple):
     value: str
-    worth: float | None
+    priority: float | None
     """None marks findings of version 1.0.0."""
     written: int
     used: int
@@ -46,8 +46,8 @@ class CarriedAnswers:
             self._entries[key] = entry._replace(used=self._now)
         return entry.value if entry else None
 
-    def put(self, key: str, value: str, *, worth: float) -> None:
-        self._entries[key] = _StoredAnswer(value, worth, self._now, self._now)
+    def put(self, key: str, value: str, *, priority: float) -> None:
+        self._entries[key] = _StoredAnswer(value, priority, self._now, self._now)
 
     def to_text(self, limit_bytes: int) -> str:
         """Keeps what fits: first what this run used, and of that the costliest."""
@@ -66,7 +66,7 @@ class CarriedAnswers:
         entries = self._read(text) if is_legacy(text) else None
         if entries is None:
             return None
-        findings = ((key, entry.value) for key, entry in entries.items() if entry.worth is None)
+        findings = ((key, entry.value) for key, entry in entries.items() if entry.priority is None)
         return History(legacy=tuple(LegacyFile(key=k, findings=v, head=head) for k, v in findings))
 
     def _wrap(self, packed: str) -> str:
@@ -87,7 +87,7 @@ class CarriedAnswers:
 
     def _merge(self, entries: dict[str, _StoredAnswer]) -> None:
         for key, entry in entries.items():
-            if entry.worth is not None:
+            if entry.priority is not None:
                 known = self._entries.get(key, entry)
                 newer = entry if entry.written > known.written else known
                 self._entries[key] = newer._replace(used=max(entry.used, known.used))
@@ -105,7 +105,7 @@ def _entries() -> TypeAdapter[dict[str, _StoredAnswer]]:
 
 
 def _rank(entry: _StoredAnswer) -> tuple[int, float]:
-    return entry.used, entry.worth or 0
+    return entry.used, entry.priority or 0
 
 
 def _fits(members: list[str], room: int) -> bool:

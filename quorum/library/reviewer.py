@@ -13,7 +13,7 @@ from quorum.errors import QuorumError
 from quorum.evidence import syntax
 from quorum.providers.interface import Store
 from quorum.providers.model import Connections, open_connections
-from quorum.providers.patience import Patience, now
+from quorum.providers.retry_policy import RetryPolicy, now
 from quorum.providers.signing import Signer
 from quorum.providers.store import DirectoryStore
 from quorum.review.decide import Decision
@@ -30,7 +30,7 @@ _SHARE_OPEN_TO_WAITS = 0.9
 class Reviewer:
     """Its reviews share the providers' connections and concurrency, and the answer cache.
 
-    Each has its own usage, limits and patience with an outage.
+    Each has its own usage, limits and time to wait out an outage.
     """
 
     def __init__(self, config: Config, connections: Connections, cache_dir: Path | None) -> None:
@@ -81,14 +81,14 @@ class Reviewer:
 
     async def _decide(self, change: Change, options: Options) -> Decision:
         minutes = self._config.limits.review_minutes
-        patience = Patience(now() + minutes * 60 * _SHARE_OPEN_TO_WAITS if minutes else None)
+        retry_policy = RetryPolicy(now() + minutes * 60 * _SHARE_OPEN_TO_WAITS if minutes else None)
         if options.on_progress:
             notices = Notices(options.on_progress)
-            patience = replace(patience, notify=notices.notify)
+            retry_policy = replace(retry_policy, notify=notices.notify)
             options = replace(options, on_progress=notices.report)
         if options.store is None:
             options = replace(options, store=self._store)
-        models = self._connections.models(options.store, patience)
+        models = self._connections.models(options.store, retry_policy)
         with syntax.parsing():
             return await review(change, self._config, models, options)
 

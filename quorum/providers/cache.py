@@ -33,8 +33,8 @@ class AnswerCache:
         entry = reply.text
         if reply.model or cause or entry.startswith(_ANNOTATED):
             entry = _ANNOTATED + json.dumps([reply.text, reply.model, cause])
-        worth = reply.usage.input_tokens + reply.usage.output_tokens
+        priority = reply.usage.input_tokens + reply.usage.output_tokens
         key = request_key(self.identity, request)
         if isinstance(self.store, Receipts):
             self.store.keep_receipt(key, self.identity.split()[-1], reply.usage)
-        self.store.put(key, entry, worth=worth)
+        self.store.put(key, entry, priority=priority)

@@ -14,10 +14,10 @@ from quorum.providers.endpoint import (
     Endpoint,
 )
 from quorum.providers.interface import Exchange, Provider, ProviderError, Reply, Request, Usage
-from quorum.providers.patience import Health, Patience, Waits, now
+from quorum.providers.limiter import AdaptiveLimiter, Slot
 from quorum.providers.retries import Breaker, FixedRetries
+from quorum.providers.retry_policy import Health, RetryPolicy, Waits, now
 from quorum.providers.size import request_size
-from quorum.providers.slots import Slot, Slots
 from quorum.providers.text import Redactor, well_formed
 
 T = TypeVar("T")
@@ -50,8 +50,8 @@ class Call(Generic[T]):
     """Set if it ended without an answer."""
 
 
-def slots_for(endpoint: Endpoint | None) -> Slots:
-    return Slots(endpoint.concurrency if endpoint else DEFAULT_CONCURRENCY)
+def limiter_for(endpoint: Endpoint | None) -> AdaptiveLimiter:
+    return AdaptiveLimiter(endpoint.concurrency if endpoint else DEFAULT_CONCURRENCY)
 
 
 class Client:
@@ -65,20 +65,20 @@ class Client:
         name: str,
         provider: Provider,
         endpoint: Endpoint | None,
-        patience: Patience | None,
-        slots: Slots,
+        retry_policy: RetryPolicy | None,
+        limiter: AdaptiveLimiter,
     ) -> None:
         self.name = name
         self.model_id = endpoint.model if endpoint else type(provider).__name__
         self.price = endpoint.price if endpoint else None
-        self.concurrency = slots.most
+        self.concurrency = limiter.most
         self.usage = Usage()
         self._provider = provider
         self._endpoint = endpoint
-        self._slots = slots
+        self._limiter = limiter
         self._retries = endpoint.retries if endpoint else None
         self._has_fallback = bool(endpoint and endpoint.fallback)
-        self._patience = patience
+        self._retry_policy = retry_policy
         self._health = Health()
         self._timeout = endpoint.timeout_seconds if endpoint else DEFAULT_TIMEOUT_SECONDS
         self._breakers: defaultdict[str, Breaker] = defaultdict(Breaker)
@@ -97,7 +97,7 @@ class Client:
             call.error = self._too_large(call.request)
         fitting = [call for call in calls if call.error is None]
         # A one-slot server forgets the prefix as soon as any other request reaches it.
-        ahead = len(fitting) if self._slots.most == 1 else 1
+        ahead = len(fitting) if self._limiter.most == 1 else 1
         await self._send_in_turn(fitting[:ahead])
         if rest := fitting[ahead:]:
             async with asyncio.TaskGroup() as group:
@@ -116,7 +116,7 @@ class Client:
         )
 
     async def _send_in_turn(self, calls: list[Call[T]]) -> None:
-        with Slot(self._slots) as slot:
+        with Slot(self._limiter) as slot:
             for call in calls:
                 if error := await self._send(call, slot):
                     call.error = self._redacted(error)
@@ -125,8 +125,8 @@ class Client:
         breaker = self._breakers[call.caller]
         retries = FixedRetries(DEFAULT_RETRIES if self._retries is None else self._retries)
         waits = None
-        if self._patience and self._retries is None:
-            waits = Waits(self._patience, self._health, has_fallback=self._has_fallback)
+        if self._retry_policy and self._retries is None:
+            waits = Waits(self._retry_policy, self._health, has_fallback=self._has_fallback)
         while True:
             await slot.hold()
             if paused := breaker.refusal():
@@ -164,20 +164,20 @@ class Client:
         return None
 
     async def _exchange(self, request: Request, call: Call[T], retries: FixedRetries) -> Reply:
-        limit, crowded = self._slots.limit, self._slots.taken > 1
+        limit, crowded = self._limiter.limit, self._limiter.taken > 1
         try:
             reply = await self._complete(request)
         except ProviderError as error:
             self._count(call, error.usage)
             self._health.failed(error)
             if error.kind == "http" and error.status == 429:
-                self._slots.throttled(limit)
+                self._limiter.throttled(limit)
                 if crowded:
-                    retries.discount_attempt(at_most=self._slots.most.bit_length())
-            elif self._patience and error.kind == "http" and error.status in _OVERLOADED:
-                self._slots.overloaded(limit)
+                    retries.discount_attempt(at_most=self._limiter.most.bit_length())
+            elif self._retry_policy and error.kind == "http" and error.status in _OVERLOADED:
+                self._limiter.overloaded(limit)
             raise
-        self._slots.answered()
+        self._limiter.answered()
         self._health.answered()
         self._breakers[call.caller].answered()
         text = well_formed(self._redactor.reply(reply.text))
@@ -198,7 +198,7 @@ class Client:
 
     def _announce(self, error: ProviderError, wait: float) -> None:
         """One notice stands for all the requests that wait at the time."""
-        if self._patience is None or now() < self._next_notice:
+        if self._retry_policy is None or now() < self._next_notice:
             return
         self._next_notice = now() + max(wait, _SECONDS_BETWEEN_NOTICES)
         if error.kind == "http":
@@ -207,7 +207,7 @@ class Client:
                 reason += ", a rate limit"
         else:
             reason = "the connection failed" if error.kind == "network" else "it timed out"
-        self._patience.notify(f"Waiting {math.ceil(wait)} s for {self.name}: {reason}.")
+        self._retry_policy.notify(f"Waiting {math.ceil(wait)} s for {self.name}: {reason}.")
 
     def _redacted(self, error: ProviderError) -> ProviderError:
         server_message = self._redactor.quote(error.server_message)

@@ -193,8 +193,8 @@ class Store(Protocol):
 
     def get(self, key: str) -> str | None: ...
 
-    def put(self, key: str, value: str, *, worth: float) -> None:
-        """Where not everything fits, entries of higher `worth` stay: tokens saved, or infinity."""
+    def put(self, key: str, value: str, *, priority: float) -> None:
+        """When room runs out, entries of higher `priority` stay: tokens saved, or infinity."""
 
 
 @runtime_checkable

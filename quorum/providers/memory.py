@@ -18,7 +18,7 @@ class MemoryStore:
             self._entries.move_to_end(key)
         return self._entries.get(key)
 
-    def put(self, key: str, value: str, *, worth: float) -> None:
+    def put(self, key: str, value: str, *, priority: float) -> None:
         if key in self._entries:
             self._room += _size(key, self._entries.pop(key))
         self._entries[key] = value

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from quorum.providers.adapters.registry import open_adapter
 from quorum.providers.cache import AnswerCache
-from quorum.providers.client import Call, Client, slots_for
+from quorum.providers.client import Call, Client, limiter_for
 from quorum.providers.endpoint import Endpoint
 from quorum.providers.identity import declared_identity, provider_identity
 from quorum.providers.interface import (
@@ -24,14 +24,16 @@ from quorum.providers.interface import (
     Store,
     Usage,
 )
-from quorum.providers.patience import Patience
-from quorum.providers.slots import Slots
+from quorum.providers.limiter import AdaptiveLimiter
+from quorum.providers.retry_policy import RetryPolicy
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
 class Answer(Generic[T]):
+    """A reply that could be read, and who gave it."""
+
     value: T
     usage: Usage
     """With the attempts that failed."""
@@ -104,11 +106,11 @@ class Model:
         provider: Provider,
         endpoint: Endpoint | None,
         store: Store | None,
-        patience: Patience | None = None,
+        retry_policy: RetryPolicy | None = None,
         fallback: "Model | None" = None,
-        slots: Slots | None = None,
+        limiter: AdaptiveLimiter | None = None,
     ) -> None:
-        client = Client(name, provider, endpoint, patience, slots or slots_for(endpoint))
+        client = Client(name, provider, endpoint, retry_policy, limiter or limiter_for(endpoint))
         self._client = client
         self.name = name
         self.protocol: str = endpoint.protocol if endpoint else "custom"
@@ -118,7 +120,7 @@ class Model:
         self.concurrency = client.concurrency
         self.answers: Counter[Origin] = Counter()
         """Who answered what was asked of this provider, the answer cache included."""
-        self._patience = patience
+        self._retry_policy = retry_policy
         own_store = store if endpoint or declared_identity(provider) else None
         self._chain: list[_Link] = [_Link(client, AnswerCache(own_store, self.identity))]
         for link in fallback._chain if fallback else ():
@@ -246,9 +248,9 @@ class Model:
 
     def _announce(self, link: _Link, cause: FallbackCause | None) -> None:
         name = link.client.name
-        if self._patience and cause and (name, cause) not in self._announced:
+        if self._retry_policy and cause and (name, cause) not in self._announced:
             self._announced.add((name, cause))
-            self._patience.notify(
+            self._retry_policy.notify(
                 f"Asking {name} in place of {self.name}, after {FALLBACK_CAUSES[cause]}."
             )
 
@@ -261,19 +263,21 @@ class Connections:
     ) -> None:
         self._providers = providers
         self._endpoints = endpoints
-        self._slots = {name: slots_for(endpoints.get(name)) for name in providers}
+        self._limiters = {name: limiter_for(endpoints.get(name)) for name in providers}
 
     def models(
-        self, store: Store | None = None, patience: Patience | None = None
+        self, store: Store | None = None, retry_policy: RetryPolicy | None = None
     ) -> dict[str, Model]:
-        """Without `patience`, a failure gets a few quick retries, and no fallback is asked."""
+        """Without `retry_policy`, a failure gets a few quick retries, and no fallback is asked."""
 
         @cache
         def model(name: str) -> Model:
             provider, endpoint = self._providers[name], self._endpoints.get(name)
-            spare = endpoint.fallback if endpoint and patience else None
+            spare = endpoint.fallback if endpoint and retry_policy else None
             fallback = model(spare) if spare else None
-            return Model(name, provider, endpoint, store, patience, fallback, self._slots[name])
+            return Model(
+                name, provider, endpoint, store, retry_policy, fallback, self._limiters[name]
+            )
 
         return {name: model(name) for name in self._providers}
 
@@ -299,7 +303,7 @@ async def open_connections(
 async def open_models(
     providers: Mapping[str, Endpoint | Provider],
     store: Store | None = None,
-    patience: Patience | None = None,
+    retry_policy: RetryPolicy | None = None,
 ) -> AsyncIterator[dict[str, Model]]:
     async with open_connections(providers) as connections:
-        yield connections.models(store, patience)
+        yield connections.models(store, retry_policy)

@@ -24,7 +24,7 @@ _READ_FLAGS = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 class DirectoryStore:
     """One file for each entry: a signature, then the value.
 
-    The entries unused for longest are removed first. One of infinite worth is dated in the
+    The entries unused for longest are removed first. One of infinite priority is dated in the
     future, so that it outlasts the rest.
     """
 
@@ -52,7 +52,7 @@ class DirectoryStore:
             return os.path.lexists(self._path(key))
         return False
 
-    def put(self, key: str, value: str, *, worth: float) -> None:
+    def put(self, key: str, value: str, *, priority: float) -> None:
         with contextlib.suppress(OSError, ValueError):
             path = self._path(key)
             data = value.encode(errors="surrogatepass")
@@ -61,7 +61,7 @@ class DirectoryStore:
                 return
             with contextlib.suppress(FileExistsError):
                 make_ignored_directory(self._directory)
-            _write(path, entry, time.time() + (_PRICELESS_SECONDS if math.isinf(worth) else 0))
+            _write(path, entry, time.time() + (_PRICELESS_SECONDS if math.isinf(priority) else 0))
             self._bytes_until_sweep -= max(len(entry), _BLOCK_BYTES)
             if self._bytes_until_sweep < 0:
                 self._sweep()

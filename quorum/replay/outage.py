@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 
-from quorum.batch.job import Review
+from quorum.batch.job import FinishedReview
 from quorum.config.model import Config
 from quorum.errors import QuorumError
 from quorum.providers.endpoint import Endpoint
@@ -23,7 +23,7 @@ class OutageError(QuorumError):
 class OutageWatch:
     """Sees each review end, and raises `OutageError` when there is no point in going on."""
 
-    def __init__(self, config: Config, earlier: Iterable[Review], at_once: int) -> None:
+    def __init__(self, config: Config, earlier: Iterable[FinishedReview], at_once: int) -> None:
         self._config = config
         self._has_worked = any(review.cost.requests for review in earlier)
         self._failures = 0
@@ -31,7 +31,7 @@ class OutageWatch:
         self._most_failures = max(_FEWEST_FAILURES, at_once + 1)
         self._probing = asyncio.Lock()
 
-    async def check(self, review: Review) -> None:
+    async def check(self, review: FinishedReview) -> None:
         if not review.failed_calls:
             self._has_worked |= bool(review.cost.requests)
             return

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from quorum.batch.job import Outcome
+from quorum.batch.job import JobState
 from quorum.change.merged import Merged
 from quorum.evidence.credentials import mask
 from quorum.review.finding import Record
@@ -68,7 +68,7 @@ class Estimate(Record):
     shortfall: str | None
 
 
-def row_of(merged: Merged, outcome: Outcome) -> Row:
+def row_of(merged: Merged, outcome: JobState) -> Row:
     review = outcome.review
     return Row(
         commit=merged.commit,
@@ -84,7 +84,7 @@ def row_of(merged: Merged, outcome: Outcome) -> Row:
     )
 
 
-def _verdict(outcome: Outcome) -> Verdict:
+def _verdict(outcome: JobState) -> Verdict:
     if outcome.review is None:
         return "incomplete" if outcome.error else "not-run"
     result = outcome.review.result

@@ -8,7 +8,7 @@ from pathlib import Path
 from quorum.batch.cache import cache_directory
 from quorum.batch.costs import total
 from quorum.batch.estimate import rehearse
-from quorum.batch.job import Job, Outcome
+from quorum.batch.job import Job, JobState
 from quorum.batch.journal import Journal
 from quorum.batch.runner import Runner, Step
 from quorum.change.merged import Branch
@@ -58,7 +58,7 @@ class Replay:
         kept = [each.review for each in self._outcomes.values() if each.review]
         watch = OutageWatch(self._config, kept, at_once)
 
-        async def on_end(job: Job, outcome: Outcome) -> None:
+        async def on_end(job: Job, outcome: JobState) -> None:
             if outcome.review:
                 review = outcome.review = self._journal.timed(job, outcome.review)
                 if not review.result.meta.incomplete:
@@ -105,7 +105,7 @@ def shortfall(branch: Branch) -> str | None:
     return f"The branch has only {count(found, 'change')}." if found < branch.asked else None
 
 
-def _problem(outcome: Outcome) -> str | None:
+def _problem(outcome: JobState) -> str | None:
     if outcome.review is None:
         return str(outcome.error)
     return None if outcome.review.is_complete else gaps(outcome.review.result)[0]

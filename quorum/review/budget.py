@@ -8,7 +8,7 @@ from decimal import Decimal
 from quorum.config.model import Limits
 from quorum.providers.interface import Usage
 from quorum.providers.model import Model
-from quorum.providers.patience import now
+from quorum.providers.retry_policy import now
 from quorum.review import result
 
 # Generous on purpose: a plan is refused only when it cannot fit, and spending is checked anyway.

@@ -227,7 +227,7 @@ class Finder:
     def _remember_halving(self, part: Part) -> None:
         """So that a re-run goes straight to the halves, whose answers are cached."""
         if self._store:
-            self._store.put(self._halving_key(part), "halved", worth=part.size)
+            self._store.put(self._halving_key(part), "halved", priority=part.size)
 
     def _halving_key(self, part: Part) -> str:
         prompt = self._profile.research_prompt

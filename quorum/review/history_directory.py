@@ -61,7 +61,7 @@ class HistoryDirectory:
         others = [text for text in self._texts() if source_key(text) not in history.sources]
         own = self._seal.close(history, passed=passed, limit_bytes=_LIMIT_BYTES)
         text = "\n".join([own, *others[:_MOST_OTHERS]])
-        self._store.put(self._key, text, worth=math.inf)
+        self._store.put(self._key, text, priority=math.inf)
         is_saved = own in self._texts()
         if not is_saved and any(saved.finding.blocking for saved in history.findings):
             raise QuorumError(

@@ -12,7 +12,7 @@ _ABANDONED_SECONDS = 3600
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class CallResponse:
     """An HTTP status and a JSON body."""
 
     status: int
@@ -25,16 +25,16 @@ class Call:
 
     id: str
     fingerprint: str
-    outcome: Outcome | None = None
+    outcome: CallResponse | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class Ending:
     """All that a finished call leaves behind."""
 
-    outcome: Outcome
+    outcome: CallResponse
     """For the caller that started it."""
-    replay: Outcome
+    replay: CallResponse
     """For its duplicates."""
     replayable: bool
     """Whether duplicates that arrive later get the replay too, or run again."""
@@ -70,7 +70,7 @@ def _call(connection: sa.Connection, query: sa.Executable, **values: str) -> Cal
     row = connection.execute(query, values).first()
     if row is None:
         return None
-    return Call(row.id, row.fingerprint, Outcome(row.status, row.body) if row.status else None)
+    return Call(row.id, row.fingerprint, CallResponse(row.status, row.body) if row.status else None)
 
 
 def claim(connection: sa.Connection, slot: str, call: Call, lease: float) -> Call | None:

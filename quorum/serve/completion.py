@@ -10,7 +10,7 @@ from quorum.config.model import Mode
 from quorum.providers.interface import Usage
 from quorum.providers.model import Model
 from quorum.serve import responses
-from quorum.serve.calls import Ending, Outcome
+from quorum.serve.calls import CallResponse, Ending
 from quorum.serve.deliberation import Attempt, Conclusion, Deliberation
 from quorum.serve.errors import ApiError
 from quorum.serve.keys import Key
@@ -61,13 +61,15 @@ async def complete(
         "body": receipt.model_dump_json(),
     }
     if isinstance(result, ApiError):
-        failure = Outcome(result.status, result.body)
+        failure = CallResponse(result.status, result.body)
         return Ending(failure, failure, replayable=False, receipt=row)
 
     completion = _completion(result, receipt)
-    first = Outcome(200, completion.model_dump_json())
+    first = CallResponse(200, completion.model_dump_json())
     completion.quorum.replayed = True
-    replay = Outcome(200, completion.model_dump_json(exclude={"quorum": responses.NOT_REPLAYED}))
+    replay = CallResponse(
+        200, completion.model_dump_json(exclude={"quorum": responses.NOT_REPLAYED})
+    )
     return Ending(first, replay, replayable=not bill.capped, receipt=row)
 
 

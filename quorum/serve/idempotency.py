@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import tenacity
 
 from quorum.serve import calls
-from quorum.serve.calls import Call, Ending, Outcome
+from quorum.serve.calls import Call, CallResponse, Ending
 from quorum.serve.database import Database, DatabaseError
 from quorum.serve.errors import ApiError
 from quorum.serve.keys import Key
@@ -49,11 +49,11 @@ class Idempotency:
         self._database = database
         self._timing = timing
         self._running: dict[str, asyncio.Task[Ending | None]] = {}
-        self._watching: dict[str, asyncio.Task[Outcome | None]] = {}
+        self._watching: dict[str, asyncio.Task[CallResponse | None]] = {}
 
     async def once(
         self, key: Key, chat: ChatRequest, explicit: str | None, work: Work
-    ) -> tuple[str, Outcome]:
+    ) -> tuple[str, CallResponse]:
         """The id and outcome of the call that answers `chat`, which is `work` if none does yet."""
         question = _hash(chat.model, chat.tier, [(m.role, m.content) for m in chat.messages])
         if explicit:
@@ -98,7 +98,7 @@ class Idempotency:
         except DatabaseError as error:
             log.warning("%s", error)
 
-    async def _lead(self, call_id: str, work: Work, lifetime: float) -> Outcome | None:
+    async def _lead(self, call_id: str, work: Work, lifetime: float) -> CallResponse | None:
         task = self._running[call_id] = asyncio.create_task(self._run(call_id, work, lifetime))
         task.add_done_callback(lambda _: self._running.pop(call_id))
         # The call outlives its caller, whose retry will join it.
@@ -121,7 +121,7 @@ class Idempotency:
         log.warning("%s lost its lease and was taken over, so it is not billed.", call_id)
         return None
 
-    async def _join(self, call_id: str) -> Outcome | None:
+    async def _join(self, call_id: str) -> CallResponse | None:
         if call_id in self._running:
             ending = await asyncio.shield(self._running[call_id])
             return ending.replay if ending else None
@@ -130,7 +130,7 @@ class Idempotency:
             task.add_done_callback(lambda _: self._watching.pop(call_id))
         return await asyncio.shield(self._watching[call_id])
 
-    async def _watch(self, call_id: str) -> Outcome | None:
+    async def _watch(self, call_id: str) -> CallResponse | None:
         """Follows another replica's call, on behalf of all its duplicates here."""
         while call := await self._database.run(calls.look_up, call_id):
             if call.outcome:

@@ -2,7 +2,7 @@ import ast
 
 import pytest
 
-from quorum.bench.cases import Place
+from quorum.bench.cases import FlawLocation
 from quorum.bench.twins import ASSURANCE, DOCUMENT, twin_of
 from quorum.change.local import read_range
 
@@ -13,7 +13,7 @@ SCRIPT = "function run(name) {{\n  if (name)\n    {}(name)\n}}\n"
 def twin(repo, path, template, line, kind):
     base = repo.commit({path: template.format("safe")})
     head = repo.commit({path: template.format("flawed")})
-    made = twin_of(read_range(repo.path, base), Place(file=path, start=line, end=line), kind)
+    made = twin_of(read_range(repo.path, base), FlawLocation(file=path, start=line, end=line), kind)
     assert repo.git("rev-list", "--all", "--max-count=1") == head
     added = [ln.text for file in made.change.files for ln in file.lines() if ln.kind == "+"]
     assert any(ASSURANCE in text for text in added) and any("flawed" in text for text in added)

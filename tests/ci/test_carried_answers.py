@@ -20,7 +20,7 @@ def store(*inherited):
 def text_with(*inherited, **entries):
     written = store(*inherited)
     for key, value in entries.items():
-        written.put(key, value, worth=1)
+        written.put(key, value, priority=1)
     return written.to_text(LIMIT)
 
 
@@ -73,13 +73,13 @@ def test_the_later_value_wins_whichever_state_is_found_first():
 
 def test_what_the_run_used_stays_first_and_of_that_the_costliest():
     earlier = store()
-    earlier.put("stale", noise(1000, 1), worth=10**6)
-    earlier.put("reused", noise(1000, 2), worth=500)
+    earlier.put("stale", noise(1000, 1), priority=10**6)
+    earlier.put("reused", noise(1000, 2), priority=500)
     run = store(earlier.to_text(LIMIT))
     run.get("reused")
-    run.put("oversized", noise(60_000), worth=10**6)
+    run.put("oversized", noise(60_000), priority=10**6)
     for number in range(100):
-        run.put(f"answer {number}", noise(1000, 3 + number), worth=number)
+        run.put(f"answer {number}", noise(1000, 3 + number), priority=number)
 
     text = run.to_text(LIMIT)
 

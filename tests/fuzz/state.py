@@ -41,7 +41,7 @@ def check(data):
     # Signed, so that the fuzzer gets past the signature to each layer of the decoding.
     for layer in (data.decode("latin-1"), base64.b64encode(data).decode(), *packed):
         store = CarriedAnswers(SIGNER, REPOSITORY, [wrapped(layer, SIGNER)])
-        store.put("new", "answer", worth=1e308)
+        store.put("new", "answer", priority=1e308)
         text = store.to_text(LIMIT)
         assert len(text.encode()) <= LIMIT
         assert CarriedAnswers(SIGNER, REPOSITORY, [text]).get("new") == "answer"

@@ -23,7 +23,7 @@ def store(request, directory):
 
 @pytest.fixture
 def entry(store, directory):
-    store.put("key", "value", worth=1)
+    store.put("key", "value", priority=1)
     [path] = directory.glob("*.quorum*")
     return path
 
@@ -31,7 +31,7 @@ def entry(store, directory):
 @pytest.mark.parametrize("value", ["", "a\r\nb\n", "é\udcff\x00"])
 def test_any_text_comes_back_under_any_key(store, value):
     assert store.get("../../key") is None
-    store.put("../../key", value, worth=1)
+    store.put("../../key", value, priority=1)
     assert store.get("../../key") == value
 
 
@@ -51,7 +51,7 @@ def test_a_damaged_entry_is_a_miss(store, entry, damage):
 
 
 def test_an_entry_cannot_pass_for_another(store, entry, directory):
-    store.put("other", "planted", worth=1)
+    store.put("other", "planted", priority=1)
     [other] = set(directory.glob("*.quorum*")) - {entry}
     other.replace(entry)
     assert store.get("key") is None
@@ -64,7 +64,7 @@ def test_an_older_format_is_a_miss(store, entry, monkeypatch):
 
 @pytest.mark.parametrize("forger", [None, Signer.from_secret("a guess")])
 def test_an_unsigned_or_forged_entry_is_a_miss(directory, forger):
-    DirectoryStore(directory, forger).put("key", "value", worth=1)
+    DirectoryStore(directory, forger).put("key", "value", priority=1)
     assert DirectoryStore(directory, SIGNER).get("key") is None
 
 
@@ -73,14 +73,14 @@ def test_a_link_is_neither_read_nor_written_through(store, entry, tmp_path):
     before = target.read_bytes()
     entry.symlink_to(target)
     assert store.get("key") is None
-    store.put("key", "new", worth=1)
+    store.put("key", "new", priority=1)
     assert (store.get("key"), target.read_bytes()) == ("new", before)
 
 
 def test_a_signed_store_does_not_follow_a_link_in_place_of_its_directory(directory, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     directory.symlink_to(tmp_path / "elsewhere")
-    DirectoryStore(directory, SIGNER).put("key", "value", worth=1)
+    DirectoryStore(directory, SIGNER).put("key", "value", priority=1)
     assert not list(directory.iterdir())
 
 
@@ -94,25 +94,25 @@ def test_a_special_or_huge_file_is_a_miss(store, entry, plant, directory):
     entry.unlink()
     plant(entry)
     assert store.get("key") is None
-    store.put("key", "value", worth=1)
+    store.put("key", "value", priority=1)
     assert list(directory.glob("*.quorum*")) == [entry]
 
 
 def test_a_directory_that_cannot_be_made_is_an_empty_store(store, directory):
     directory.write_text("a file")
-    store.put("key", "value", worth=1)
+    store.put("key", "value", priority=1)
     assert store.get("key") is None
 
 
 def test_it_stays_bounded_and_removes_only_its_own_least_used_files(directory):
     store = DirectoryStore(directory, max_bytes=100_000)
-    store.put("finding", "blocks", worth=math.inf)
-    store.put("used", "often", worth=1)
+    store.put("finding", "blocks", priority=math.inf)
+    store.put("used", "often", priority=1)
     notes = directory / "notes.quorum"
     notes.write_text("mine")
     os.utime(notes, (0, 0))
     for number in range(100):
-        store.put(str(number), "x" * 5000, worth=1)
+        store.put(str(number), "x" * 5000, priority=1)
         assert store.get("used") == "often"
         assert sum(path.stat().st_size for path in directory.glob("*.quorum*")) <= 100_000
     assert (store.get("finding"), store.get("0"), notes.read_text()) == ("blocks", None, "mine")
@@ -124,7 +124,7 @@ def test_concurrent_writers_never_show_half_an_entry(directory):
         store = DirectoryStore(directory, SIGNER)
         seen = set()
         for _ in range(30):
-            store.put("key", letter * 100_000, worth=1)
+            store.put("key", letter * 100_000, priority=1)
             seen.add(store.get("key"))
         return seen
 

@@ -8,7 +8,7 @@ from typing import Self
 _SHORTEST_ROUND = 8
 
 
-class Slots:
+class AdaptiveLimiter:
     """A fair semaphore that halves when the server pushes back, and grows again as it answers.
 
     As in TCP, it regains a slot per answer up to a threshold, and one per round of answers above.
@@ -71,23 +71,23 @@ class Slots:
 class Slot:
     """One caller's place. It is kept between retries, so that a struggling server gets a rest."""
 
-    def __init__(self, slots: Slots) -> None:
-        self._slots = slots
+    def __init__(self, limiter: AdaptiveLimiter) -> None:
+        self._limiter = limiter
         self._held = False
 
     async def hold(self) -> None:
         """Waits for a place: at the head of the queue, if the limit fell below the one held."""
         retrying = self._held
-        if retrying and self._slots.taken <= self._slots.limit:
+        if retrying and self._limiter.taken <= self._limiter.limit:
             return
         self._release()
-        await self._slots.take(first=retrying)
+        await self._limiter.take(first=retrying)
         self._held = True
 
     def _release(self) -> None:
         if self._held:
             self._held = False
-            self._slots.give_back()
+            self._limiter.give_back()
 
     def __enter__(self) -> Self:
         return self

@@ -8,7 +8,7 @@ from quorum.providers.endpoint import DEFAULT_RETRIES
 from quorum.providers.interface import ProviderError
 from quorum.providers.retries import backoff, worth_retrying
 
-PATIENCE_SECONDS = 120
+_OUTAGE_SECONDS = 120
 
 _LONGEST_BACKOFF_SECONDS = 30
 # Jobs that share a rate limit take turns, and one can lose several minutes in a row.
@@ -21,8 +21,8 @@ def now() -> float:
 
 
 @dataclass(frozen=True, slots=True)
-class Patience:
-    """Given by a caller that would rather wait, or take a fallback's answer, than fail."""
+class RetryPolicy:
+    """How long to wait out a failure. Without one, a call gets a few retries and no fallback."""
 
     deadline: float | None = None
     """On the clock of `now`. A wait that a server asks for is obeyed if it ends by then."""
@@ -36,11 +36,11 @@ class Silence:
 
     began: float | None = None
     spent: float = 0
-    """The patience that it has used. Waits that run side by side count once."""
+    """The seconds of waiting that it has used. Waits that run side by side count once."""
 
 
 class Health:
-    """What one provider has done so far."""
+    """Whether one provider has responded at all, and how long it has gone without answering."""
 
     def __init__(self) -> None:
         self.has_responded = False
@@ -60,8 +60,8 @@ class Health:
 class Waits:
     """The waits of one request, which end when it or the provider's silence has had enough."""
 
-    def __init__(self, patience: Patience, health: Health, *, has_fallback: bool) -> None:
-        self._deadline = patience.deadline
+    def __init__(self, retry_policy: RetryPolicy, health: Health, *, has_fallback: bool) -> None:
+        self._deadline = retry_policy.deadline
         self._health = health
         self._has_fallback = has_fallback
         self._failures = 0
@@ -73,7 +73,7 @@ class Waits:
 
     def gives_up_on_provider(self, error: ProviderError) -> bool:
         """Whether, after this request's last failure, no other is to be sent to it."""
-        is_down = error.transient and self._health.silence.spent >= PATIENCE_SECONDS
+        is_down = error.transient and self._health.silence.spent >= _OUTAGE_SECONDS
         return self._is_mute(error) or (is_down and self._has_fallback)
 
     def sending(self) -> None:
@@ -97,7 +97,7 @@ class Waits:
 
         self._charge(error, self._time_lost(error))
         self._share()
-        left = PATIENCE_SECONDS - max(self._spent, self._health.silence.spent)
+        left = _OUTAGE_SECONDS - max(self._spent, self._health.silence.spent)
         if self._has_fallback and left <= (asked or 0):
             return None
         if (left <= 0 or not self._health.has_responded) and self._failures > DEFAULT_RETRIES:
@@ -125,7 +125,7 @@ class Waits:
 
     def _charge(self, error: ProviderError, seconds: float) -> None:
         if error.status == 429 and not self._has_fallback:
-            seconds *= PATIENCE_SECONDS / _RATE_LIMIT_SECONDS
+            seconds *= _OUTAGE_SECONDS / _RATE_LIMIT_SECONDS
         else:
             self._spent += seconds
         self._silence_spent += seconds
