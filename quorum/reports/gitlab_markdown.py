@@ -16,6 +16,8 @@ _ACTIVE = re.compile(
     """,
     re.VERBOSE,
 )
+# GitLab looks for these before it parses a note, and not every version knows where a block ends.
+_ACTIVE_IN_A_BLOCK = re.compile("^(?=/|>>>|::)")
 
 
 def for_gitlab(escaped: str) -> str:
@@ -26,7 +28,7 @@ def for_gitlab(escaped: str) -> str:
         is_fenced ^= is_fence
         # Two spans that touch become one.
         quoted = _CODE_OR_WORD.sub(_quoted, line).replace("``", "")
-        lines.append(line if is_fence or is_fenced else quoted)
+        lines.append(_ACTIVE_IN_A_BLOCK.sub(" ", line) if is_fence or is_fenced else quoted)
     return "\n".join(lines)
 
 
