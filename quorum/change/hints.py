@@ -6,13 +6,13 @@ import re2
 
 
 class Hints:
-    """RE2 patterns, all looked for in one pass over a text."""
+    """RE2 patterns or plain words, all looked for in one pass over a text."""
 
-    def __init__(self, patterns: Iterable[str]) -> None:
+    def __init__(self, patterns: Iterable[str], *, literal: bool = False) -> None:
         self._patterns = list(dict.fromkeys(patterns))
         self._set = re2.Set.SearchSet()
         for pattern in self._patterns:
-            self._set.Add(pattern)
+            self._set.Add(re2.escape(pattern) if literal else pattern)
         self._set.Compile()
 
     def found_in(self, text: str) -> list[str]:

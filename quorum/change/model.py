@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain
 from typing import Literal, NamedTuple, Protocol
 
 from quorum.change.lockfiles import Suspicion
@@ -109,8 +110,7 @@ class FileChange:
     """What the hunks leave unsaid, or why there are none."""
 
     def lines(self) -> Iterator[Line]:
-        for hunk in self.hunks:
-            yield from hunk
+        return chain.from_iterable(self.hunks)
 
     def changed_lines(self) -> Iterator[Line]:
         return (line for line in self.lines() if line.kind != " ")

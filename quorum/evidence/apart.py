@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import chain, groupby, pairwise
 from typing import NamedTuple
 
 from quorum.change.model import FileChange, Hunk, Line
@@ -73,14 +73,16 @@ def _file_as_code(
 ) -> Iterable[Hunk]:
     texts = head.removesuffix("\n").split("\n") if head else []
     before, after = (_side(file, texts, absent) for absent in "+-")
-    if not any(may_hold_prose(_text(side), language, fragment=False) for side in (after, before)):
+    new_text = _text(after)
+    if not any(
+        may_hold_prose(text, language, fragment=False) for text in (new_text, _text(before))
+    ):
         return file.hunks
-    new_code = without_prose(_text(after), language)
+    new_code = without_prose(new_text, language)
     if new_code is None:
         return file.hunks
-    if _unchanged(file, after, "+") and not _none_has_turned(
-        file, before, after, new_code, language
-    ):
+    has_unchanged = len(after) > sum(line.kind == "+" for line in file.lines())
+    if has_unchanged and not _none_has_turned(file, before, new_text, new_code, language):
         old_code = without_prose(_text(before), language)
         if old_code is None:
             return file.hunks
@@ -92,7 +94,7 @@ def _file_as_code(
 
 
 def _none_has_turned(
-    file: FileChange, before: list[str], after: list[str], new_code: list[str], language: str
+    file: FileChange, before: list[str], new_text: str, new_code: list[str], language: str
 ) -> bool:
     """Whether it is sure that the unchanged lines hold the same code on both sides.
 
@@ -100,7 +102,7 @@ def _none_has_turned(
     each of those is still a function there, its body must read as it does on the new side.
     """
     hollow, expected, headers = list(before), list(new_code), set()
-    for header, (first, last), shift in _untouched_functions(file, _text(after), language):
+    for header, (first, last), shift in _untouched_functions(file, new_text, language):
         expected[first - 1 : last] = blank = [""] * (last - first + 1)
         hollow[first - 1 + shift : last + shift] = blank
         headers.add(header + shift)
@@ -144,18 +146,17 @@ def _side(file: FileChange, texts: Sequence[str], absent: str) -> list[str]:
     """The file's lines before or after the change. `texts` fills in between the hunks."""
     side: list[str] = []
     done = 0
-    for line in file.lines():
-        side += texts[done : line.new - 1]
-        done = line.new - (line.kind == "-")
-        if line.kind != absent:
-            side.append(line.text)
+    for hunk in file.hunks:
+        side += texts[done : hunk[0].new - 1]
+        side += [line.text for line in hunk if line.kind != absent]
+        done = hunk[-1].new - (hunk[-1].kind == "-")
     return [*side, *texts[done:]]
 
 
 def _unchanged(file: FileChange, side: Sequence[str], kind: str) -> list[str]:
     """One side of the file, without its changed lines, which are of this `kind`."""
     numbers = [0, *(line.number for line in file.lines() if line.kind == kind), len(side) + 1]
-    return [text for above, below in pairwise(numbers) for text in side[above : below - 1]]
+    return list(chain.from_iterable(side[above : below - 1] for above, below in pairwise(numbers)))
 
 
 def _whole_file(file: FileChange, texts: Sequence[str]) -> Iterator[Line]:

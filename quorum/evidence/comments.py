@@ -37,7 +37,7 @@ def without_prose(text: str, language: str, *, fragment: bool = False) -> list[s
     prose = (
         (start, end, line)
         for start, end, line in places
-        if not any(start in stretch for stretch in code)
+        if not (code and any(start in stretch for stretch in code))
         and not hazard.search(text[start:end].removesuffix("\n"))
     )
     return blanked(text, prose, keep=re.compile(row.directive) if row.directive else None)

@@ -55,7 +55,8 @@ def list_hunks(hunks: Iterable[Hunk]) -> Iterator[str]:
 
 
 def _row(line: Line) -> str:
-    return f"{line.number}{line.kind} {visible(line.unmarked_text)}"
+    text = line.text if line.text.isprintable() else visible(line.unmarked_text)
+    return f"{line.number}{line.kind} {text}"
 
 
 def clip(line: Line, column: int, size: int) -> Line:

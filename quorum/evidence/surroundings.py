@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import filterfalse, groupby
 from typing import NamedTuple
 
 from quorum.change.model import FileChange, Line
@@ -82,8 +82,9 @@ def _candidates(shown: Shown, present: set[int]) -> Iterator[tuple[int, int]]:
         yield from ((header, _HEADER_DISTANCE) for header in outline.headers(number))
         if not shown.headers_only and number not in imports:
             around = outline.definition(number) or source.nearby(number)
-            close = (each for each in around if abs(each - number) <= _FARTHEST)
-            yield from ((each, abs(each - number)) for each in close if each not in present)
+            for each in filterfalse(present.__contains__, around):
+                if (distance := abs(each - number)) <= _FARTHEST:
+                    yield each, distance
     if focus:
         yield from ((number, _IMPORT_DISTANCE) for number in imports)
 

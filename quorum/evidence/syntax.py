@@ -8,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from quorum.evidence.workers import Workers
@@ -21,6 +22,8 @@ MAX_LINE_CHARS = 10_000
 """Finding a node's column costs the length of its line, so minified files would be quadratic."""
 MAX_PROSE_CHARS = 4_000_000
 """Up to this size a worker still looks for prose, however long the lines are."""
+# A tree takes some forty times the memory of its text.
+_KEPT_CHARS = 250_000
 
 Place = tuple[int, int, int]
 """The offsets where something starts and ends in a text, and the index of its first line."""
@@ -85,8 +88,7 @@ class _Parser:
             if (text, language) not in self._trees:
                 self._trees[text, language] = SgRoot(text, language).root()
                 self._kept_chars += len(text)
-                # A tree takes some forty times the memory of its text.
-                while self._kept_chars > MAX_CHARS:
+                while self._kept_chars > _KEPT_CHARS and len(self._trees) > 1:
                     (oldest, _), _ = self._trees.popitem(last=False)
                     self._kept_chars -= len(oldest)
             return self._trees[text, language]
@@ -129,13 +131,11 @@ class _Parser:
         return marshal.loads(answer) if answer else None
 
     def _survey(self, text: str, language: str) -> bytes | None:
-        row = replace(LANGUAGES[language], lexicon=None)
-        if not row.has_grammar:
+        if not LANGUAGES[language].has_grammar:
             return None
-        if not _fits(text):
-            row = replace(row, functions="", classes="")
+        row = _row_of(language) | ({} if _fits(text) else {"functions": "", "classes": ""})
         # Ordinary source needs a twentieth of this.
-        return self._parsers.ask(text, language, asdict(row), seconds=0.1 + 5e-6 * len(text))
+        return self._parsers.ask(text, language, row, seconds=0.1 + 5e-6 * len(text))
 
     def _lex(self, text: str, language: str) -> bytes | None:
         lexicon = LANGUAGES[language].lexicon
@@ -143,6 +143,11 @@ class _Parser:
             return None
         # The first second is for loading the lexer.
         return self._lexers.ask(text, asdict(lexicon), seconds=1 + 15e-6 * len(text))
+
+
+@cache
+def _row_of(language: str) -> dict[str, Any]:
+    return asdict(replace(LANGUAGES[language], lexicon=None))
 
 
 def _fits(text: str) -> bool:

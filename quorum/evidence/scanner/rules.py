@@ -4,16 +4,18 @@ import re
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
+from quorum.change.hints import Hints
 from quorum.evidence.model import Lead, Span
 from quorum.severity import Severity
 
 RULES = Path(__file__).with_name("rules")
 SHARED_FILES = {"typescript": "javascript", "tsx": "javascript", "cpp": "c"}
 _PROBE_CHARS = 160
+_RULE_SETS_KEPT = 64
 
 Selector = Mapping[str, Any]
 """An ast-grep rule object."""
@@ -101,13 +103,18 @@ def rules_for(path: str, language: str | None) -> list[Rule]:
 
 def hinted(rules: Iterable[Rule], text: str) -> list[Rule]:
     """The cheap test that spares most files a parse, and most rules a search."""
-    lowered = text.lower()
-    held = cache(lowered.__contains__)
+    rules, lowered = tuple(rules), text.lower()
+    held = set(_hints_of(rules).found_in(lowered))
     return [
         rule
         for rule in rules
-        if any(_probes(rule, hint, lowered) for hint in filter(held, rule.hints))
+        if any(_probes(rule, hint, lowered) for hint in held.intersection(rule.hints))
     ]
+
+
+@lru_cache(_RULE_SETS_KEPT)
+def _hints_of(rules: tuple[Rule, ...]) -> Hints:
+    return Hints((hint for rule in rules for hint in rule.hints), literal=True)
 
 
 def applicable(rules: Iterable[Rule], text: str, language: str | None) -> list[Rule]:
