@@ -13,7 +13,7 @@ from quorum.config.model import Config
 from quorum.errors import UsageError
 from quorum.library.reviewer import Reviewer
 from quorum.mcp.report import Report, report_of
-from quorum.mcp.tools import Call, RepositoryCall
+from quorum.mcp.tools import Call, RepositoryCall, WorkingTreeCall
 from quorum.providers.memory import MemoryStore
 from quorum.review.options import Options, Progress
 
@@ -67,7 +67,8 @@ class Reviews:
         )
         with call.source(directory, setup.config.exclude) as read:
             result = await self._reviewer.review(read, options)
-        return report_of(result, worktree, advice)
+        only_uncommitted = isinstance(call, WorkingTreeCall) and not call.base
+        return report_of(result, worktree, advice, only_uncommitted=only_uncommitted)
 
 
 def _checkouts(repository: Path) -> list[Path]:

@@ -94,6 +94,19 @@ async def test_committed_work_is_reviewed_against_a_base(project, model):
         assert (await review(client, "working_tree", base="main"))["verdict"] == "blocked"
 
 
+async def test_a_pass_says_what_it_does_not_cover(project, model, tmp_path):
+    (tmp_path / "quorum.yaml").write_text("exclude: [notes.txt]\n")
+    project.commit({"app/users.py": FLAWED})
+    (project.path / "notes.txt").write_text("Later.\n")
+    async with connect(project.path, "--config", tmp_path / "quorum.yaml", env=model.env) as client:
+        report = await review(client, "working_tree")
+        with_base = await review(client, "working_tree", base="HEAD")
+    assert report["verdict"] == "passed"
+    assert "no code was reviewed" in report["next"]
+    assert "Only uncommitted work" in report["next"]
+    assert "Only uncommitted work" not in with_base["next"]
+
+
 async def test_an_incomplete_review_is_no_pass_and_the_next_one_can_be_whole(project, model):
     model.voter = lambda prompt: outage()
     async with connect(project.path, env=model.env) as client:
