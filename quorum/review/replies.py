@@ -127,9 +127,10 @@ class VoteReply(Turn):
 
 
 class Replacement(_Lenient):
-    """An edit as a model gives it: `new` in place of `old`, which stands once in the file."""
+    """An edit as a model gives it: `new` in place of `old`, which starts at `line`."""
 
     file: str
+    line: Number = 0
     old: str
     new: str
 
@@ -201,5 +202,7 @@ VOTE_SCHEMA = closed_object(
 )
 
 PATCH_SCHEMA = closed_object(
-    lookups=_LOOKUPS, explanation=_TEXT, edits=_array(file=_TEXT, old=_TEXT, new=_TEXT)
+    lookups=_LOOKUPS,
+    explanation=_TEXT,
+    edits=_array(file=_TEXT, line=_INTEGER, old=_TEXT, new=_TEXT),
 )

@@ -12,6 +12,10 @@ Lines = Mapping[int, str]
 
 _CONTEXT_LINES = 3
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
+# Go, JavaScript and Rust refuse a name that is imported twice. Go lists each path on its own line.
+_IMPORT = re.compile(
+    r'^(?:import [^(\n]+|use .+|const .*\brequire\(.+|\t"[^"\n]+"\r?)$', re.MULTILINE
+)
 _HUNK = re.compile(r"@@ -(\d{1,9})")
 
 
@@ -31,11 +35,12 @@ def patch_of(edits: Iterable[Edit], files: Mapping[str, Lines]) -> Patch:
 
 
 def conflict(one: Patch, other: Patch) -> bool:
-    """An edit that both make, such as adding an import, is no conflict."""
+    """They edit one line, or add one import in two places. An edit that both make is fine."""
+    pairs = [(a, b) for a in one.edits for b in other.edits if a != b and a.file == b.file]
     return any(
-        a != b and a.file == b.file and a.line <= b.end_line and b.line <= a.end_line
-        for a in one.edits
-        for b in other.edits
+        (a.line <= b.end_line and b.line <= a.end_line)
+        or set(_IMPORT.findall(a.replacement)) & set(_IMPORT.findall(b.replacement))
+        for a, b in pairs
     )
 
 

@@ -49,6 +49,17 @@ def test_the_later_of_two_patches_that_overlap_is_left_out_and_named(tmp_path):
     assert "No test was run." in report
 
 
+@pytest.mark.parametrize("line", ['\t"html"\n', "import a from 'a';\n", "use std::fs;\n"])
+def test_two_patches_do_not_add_one_import_twice(tmp_path, line):
+    findings = [patched(n, TEN_LINES, (n, n, f"line {n}\n{line}")) for n in (1, 3)]
+    assert applied(tmp_path, TEN_LINES, findings).count(line) == 1
+
+
+def test_two_patches_may_add_the_same_guard(tmp_path):
+    findings = [patched(n, TEN_LINES, (n, n, f"line {n}\n@admin_required\n")) for n in (1, 3)]
+    assert applied(tmp_path, TEN_LINES, findings).count("@admin_required") == 2
+
+
 @pytest.mark.parametrize("name", ["text", "markdown"])
 def test_a_report_shows_the_patch_or_why_there_is_none(name):
     findings = [patched(1, TEN_LINES, (3, 3, "three\n")), finding(9, no_patch="It is too hard.")]

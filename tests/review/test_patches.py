@@ -123,7 +123,8 @@ def test_a_file_that_is_not_utf_8_gets_no_patch(fix, data):
     [
         ([edit("app.py", "return db.find(name)", FIX)], "is not in `app.py`"),
         ([edit("app.py", "name", "other")], "more than once"),
-        ([edit("app.py", "", "import os")], "more than once"),
+        ([edit("app.py", "name", "other", line=5)], "more than once"),
+        ([edit("app.py", "", "import os")], "is not in"),
         ([BIND, edit("app.py", "db.lookup", "db.get")], "share a line"),
         ([BIND] * 11, "more than 10 edits"),
         ([edit("app.py", FLAW, FLAW)], "changes no code"),
@@ -192,13 +193,69 @@ def test_a_line_with_a_masked_credential_is_not_edited(fix, model):
     assert "touches masked or blanked" in refusal(fix(f'KEY = "{TOKEN}"\n{HEAD}'))
 
 
-@pytest.mark.parametrize(
-    ("line", "old"), [(f"{FLAW}  # Checked.", FLAW), (f"    # Checked.\n{FLAW}", f"\n\n{FLAW}")]
-)
-def test_a_comment_that_was_set_apart_is_not_edited(fix, model, line, old):
+TWICE = f"def find(name):\n{FLAW}\n\n\ndef get(name):\n{FLAW}\n"
+SPACED = f"def find(name):\n    log(name)\n\n    # Checked.\n{FLAW}\n"
+NATURAL_EDITS = {
+    "a line that stands twice": (
+        TWICE,
+        edit("app.py", FLAW, FIX, line=2),
+        TWICE.replace(FLAW, FIX, 1),
+    ),
+    "the start of another line": (
+        f"import db.pool\n{HEAD}",
+        edit("app.py", "import db", "import db\nimport os", line=2),
+        f"import db.pool\n{HEAD}".replace("db\n", "db\nimport os\n"),
+    ),
+    "a wrong number for a line that stands once": (
+        HEAD,
+        edit("app.py", FLAW, FIX, line=2),
+        HEAD.replace(FLAW, FIX),
+    ),
+    "lines that the listing skips": (
+        SPACED,
+        edit("app.py", f"    log(name)\n{FLAW}", f"    log(1)\n{FIX}"),
+        SPACED.replace("log(name)", "log(1)").replace(FLAW, FIX),
+    ),
+    "fewer lines, around a comment": (
+        SPACED,
+        edit("app.py", f"    log(name)\n{FLAW}", FIX),
+        f"def find(name):\n    # Checked.\n{FIX}\n",
+    ),
+    "a comment after the code": (
+        HEAD.replace(FLAW, f"{FLAW}  # Checked."),
+        edit("app.py", FLAW, f"    check(name)\n{FIX}"),
+        HEAD.replace(FLAW, f"    check(name)\n{FIX}  # Checked."),
+    ),
+    "a deleted line": (SPACED, edit("app.py", FLAW, ""), SPACED.replace(f"{FLAW}\n", "")),
+    "a spare line ending": (HEAD, edit("app.py", FLAW, f"{FIX}\n"), HEAD.replace(FLAW, FIX)),
+}
+
+
+@pytest.mark.parametrize("case", NATURAL_EDITS)
+def test_an_edit_is_taken_as_a_model_would_write_it(fix, repo, model, case):
+    head, change, expected = NATURAL_EDITS[case]
     model.finder = lambda prompt: {"findings": [finding("app.py", FLAW)] * ("def find" in prompt)}
-    result = fix(HEAD.replace(FLAW, line), edit("app.py", old, f"\n{FIX}"))
-    assert "touches masked or blanked" in refusal(result)
+    assert applied(repo, fix(head, change)) == expected.encode()
+    assert not any("Checked." in prompt for prompt in model.vote_prompts)
+
+
+@pytest.mark.parametrize(
+    ("line", "new"), [("run(name); // Checked.", ""), ("run(name /* Checked. */);", "run(1);")]
+)
+def test_a_comment_that_was_set_apart_is_not_lost(fix, model, line, new):
+    def patcher(prompt):
+        return patch(edit("a.js", re.search(r"run\(name.*;", shown_change(prompt))[0], new))
+
+    model.finder = lambda prompt: {"findings": [finding("a.js", "run(name")] * ("go()" in prompt)}
+    model.patcher = patcher
+    assert "touches masked or blanked" in refusal(fix({"a.js": f"go();\n{line}\n"}))
+
+
+def test_a_patch_may_empty_a_new_file(fix, repo, model):
+    model.finds(finding("debug.py", "DEBUG = True"))
+    model.voter = lambda prompt: vote("DEBUG" in shown_change(prompt))
+    result = fix({"debug.py": "DEBUG = True\n"}, edit("debug.py", "DEBUG = True", ""))
+    assert applied(repo, result, "debug.py") == b""
 
 
 def test_a_comment_between_two_edited_lines_survives(fix, repo):

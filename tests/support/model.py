@@ -42,8 +42,8 @@ def vote(keep, **fields):
     return {"explanation": explanation, "keep": keep, **fields}
 
 
-def edit(file, old, new):
-    return {"file": file, "old": old, "new": new}
+def edit(file, old, new, line=0):
+    return {"file": file, "line": line, "old": old, "new": new}
 
 
 def patch(*edits):

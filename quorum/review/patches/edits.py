@@ -1,10 +1,11 @@
 """Turns the replacements that a model proposes into exact edits of the head, or refuses them.
 
 A model reads text that is masked, blanked and without its line endings. So a replacement is
-matched in that text, and may change only lines that read there as they are stored.
+matched in that text, and may change only what reads there as it is stored.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import count
@@ -43,7 +44,7 @@ def exact_patch(replacements: Sequence[Replacement], locator: Locator) -> Patch:
     for each in replacements:
         path = each.file.removeprefix("./")
         files[path] = files.get(path) or _File(path, locator)
-        files[path].replace(each.old.replace("\r\n", "\n"), each.new.replace("\r\n", "\n"))
+        files[path].replace(_trimmed(each.old), _trimmed(each.new), each.line)
     edits = [edit for file in files.values() for edit in file.edits()]
     patch = patch_of(edits, {path: file.shown for path, file in files.items()})
     if len(patch.diff.encode()) > _MOST_DIFF_BYTES:
@@ -100,29 +101,68 @@ class _File:
         except UnicodeDecodeError:
             raise NoPatchError(f"{self._name} is not plain UTF-8 text.") from None
 
-    def replace(self, old: str, new: str) -> None:
-        text = "".join(f"{line}\n" for line in self._seen)
-        at = text.find(old)
-        if at < 0 or text.find(old, at + 1) >= 0:
-            fault = "is not in" if at < 0 else "stands more than once in"
-            raise NoPatchError(f"The text that an edit replaces {fault} {self._name}.")
-        start, stop = text.rfind("\n", 0, at) + 1, text.index("\n", at + len(old) - 1) + 1
-        before = _without_endings(text[start:stop])
-        after = _without_endings(text[start:at] + new + text[at + len(old) : stop])
-        first = text.count("\n", 0, start) + 1
-        if not self._matched.isdisjoint(span := range(first, first + len(before))):
+    def replace(self, old: str, new: str, line: int) -> None:
+        text = "".join(f"{each}\n" for each in self._seen)
+        first, at, end = self._find(text, old, line)
+        start, stop = text.rfind("\n", 0, at) + 1, text.index("\n", end)
+        before = text[start:stop].split("\n")
+        replaced = text[start:at] + new + text[end:stop]
+        after = replaced.split("\n") if replaced.strip() else []
+        span = range(first, first + len(before))
+        if not self._matched.isdisjoint(span):
             raise NoPatchError(f"Two edits share a line of {self._name}.")
         self._matched.update(span)
         for tag, i, j, new_i, new_j in SequenceMatcher(None, before, after).get_opcodes():
             if tag != "equal":
-                self._removed.update(range(first + i, first + j))
-                self._added.setdefault(first + i, []).extend(after[new_i:new_j])
+                self._exchange(range(first + i, first + j), after[new_i:new_j])
+
+    def _find(self, text: str, old: str, line: int) -> tuple[int, int, int]:
+        """The first line of `old`, and its start and end in `text`.
+
+        A model sees only parts of the file, and no blank lines. So those need not match, and
+        `line` chooses where the same text stands twice.
+        """
+        pattern = r"\s*\n".join(map(re.escape, re.split(r"\s*\n", old)))
+        spans = [each.span(1) for each in re.finditer(f"(?=({pattern}))", text)] if old else []
+        if not spans:
+            raise NoPatchError(f"The text that an edit replaces is not in {self._name}.")
+        ends = [each.start() for each in re.finditer("\n", text)]
+        places = [(bisect_left(ends, at) + 1, at, end) for at, end in spans]
+        chosen = [place for place in places if place[0] == line] or places
+        if len(chosen) > 1:
+            raise NoPatchError(
+                f"The text that an edit replaces stands more than once in {self._name}, and the"
+                " edit's line does not tell which is meant."
+            )
+        return chosen[0]
+
+    def _exchange(self, numbers: range, new: list[str]) -> None:
+        """Comments that were set apart stay as they are, on their own lines or after the code."""
+        code = [number for number in numbers if self._seen[number - 1].strip()]
+        if not code:
+            if new:
+                self._added.setdefault(numbers.start, []).extend(new)
+            return
+        if len(code) == len(new):
+            shares = [[text] for text in new]
+        else:
+            shares = [*([] for _ in code[1:]), new]
+            between = range(code[0], code[-1])
+            self._removed.update(n for n in between if not self._texts[n - 1].strip())
+        for number, lines in zip(code, shares, strict=True):
+            seen, stored = self._seen[number - 1].rstrip(), self._texts[number - 1].rstrip()
+            if seen != stored:
+                if not (stored.startswith(seen) and lines):
+                    raise NoPatchError(f"An edit touches masked or blanked text in {self._name}.")
+                lines[-1] = lines[-1].rstrip() + stored.removeprefix(seen)
+            self._removed.add(number)
+            self._added.setdefault(number, []).extend(lines)
 
     def edits(self) -> list[Edit]:
         # New lines hang on the line above them, so that every edit replaces at least one.
         below = self._added.keys() - self._removed
         touched = self._removed | {n - 1 if n - 1 in self.shown else n for n in below}
-        if self._bom and 1 in self._removed and not self._added[1]:
+        if self._bom and 1 in self._removed and not self._added.get(1):
             # The mark needs a line to stand on.
             touched.add(next(number for number in count(2) if number not in self._removed))
         self._check(touched)
@@ -134,9 +174,7 @@ class _File:
         return edits
 
     def _check(self, touched: set[int]) -> None:
-        if not touched <= self.shown.keys() or any(
-            self._seen[number - 1] != self._texts[number - 1] for number in self._removed
-        ):
+        if not touched <= self.shown.keys():
             raise NoPatchError(f"An edit touches masked or blanked text in {self._name}.")
         # `git apply` takes a hunk without a line after it for one at the end of the file.
         if any(n < len(self._stored) and n + 1 not in self.shown for n in touched):
@@ -171,8 +209,9 @@ def _is_inert(line: Line) -> bool:
     return visible(text) == text and not _LOG_COMMAND.search(text)
 
 
-def _without_endings(text: str) -> list[str]:
-    return [line.removesuffix("\n") for line in split_lines(text)]
+def _trimmed(text: str) -> str:
+    """Models differ on whether the last line has its ending."""
+    return text.replace("\r\n", "\n").strip("\n")
 
 
 def _runs(numbers: set[int]) -> Iterator[range]:

@@ -134,7 +134,8 @@ def _with_edits(
         else:
             base = [Line(" ", number, number, text) for number, text in known]
         new = [line.removesuffix("\n") for line in split_lines(texts[path])]
-        edited.append(replace(file, hunks=(tuple(_compared(base, new)),)))
+        hunk = tuple(_compared(base, new))
+        edited.append(replace(file, hunks=(hunk,) if hunk else ()))
     change = locator.change
     assert change.after
     files = (*(file for file in change.files if file.path not in edits), *edited)
