@@ -227,6 +227,11 @@ NATURAL_EDITS = {
         HEAD.replace(FLAW, f"    check(name)\n{FIX}  # Checked."),
     ),
     "a deleted line": (SPACED, edit("app.py", FLAW, ""), SPACED.replace(f"{FLAW}\n", "")),
+    "a deleted line with a comment": (
+        SPACED.replace("log(name)", "log(name)  # Old."),
+        edit("app.py", "    log(name)", ""),
+        SPACED.replace("log(name)", "# Old."),
+    ),
     "a spare line ending": (HEAD, edit("app.py", FLAW, f"{FIX}\n"), HEAD.replace(FLAW, FIX)),
 }
 
@@ -239,16 +244,15 @@ def test_an_edit_is_taken_as_a_model_would_write_it(fix, repo, model, case):
     assert not any("Checked." in prompt for prompt in model.vote_prompts)
 
 
-@pytest.mark.parametrize(
-    ("line", "new"), [("run(name); // Checked.", ""), ("run(name /* Checked. */);", "run(1);")]
-)
-def test_a_comment_that_was_set_apart_is_not_lost(fix, model, line, new):
+def test_a_comment_inside_a_line_is_not_lost(fix, model):
     def patcher(prompt):
-        return patch(edit("a.js", re.search(r"run\(name.*;", shown_change(prompt))[0], new))
+        return patch(edit("a.js", re.search(r"run\(name.*;", shown_change(prompt))[0], "run(1);"))
 
     model.finder = lambda prompt: {"findings": [finding("a.js", "run(name")] * ("go()" in prompt)}
     model.patcher = patcher
-    assert "touches masked or blanked" in refusal(fix({"a.js": f"go();\n{line}\n"}))
+    assert "touches masked or blanked" in refusal(
+        fix({"a.js": "go();\nrun(name /* Checked. */);\n"})
+    )
 
 
 def test_a_patch_may_empty_a_new_file(fix, repo, model):

@@ -150,13 +150,19 @@ class _File:
             between = range(code[0], code[-1])
             self._removed.update(n for n in between if not self._texts[n - 1].strip())
         for number, lines in zip(code, shares, strict=True):
-            seen, stored = self._seen[number - 1].rstrip(), self._texts[number - 1].rstrip()
-            if seen != stored:
-                if not (stored.startswith(seen) and lines):
-                    raise NoPatchError(f"An edit touches masked or blanked text in {self._name}.")
-                lines[-1] = lines[-1].rstrip() + stored.removeprefix(seen)
             self._removed.add(number)
-            self._added.setdefault(number, []).extend(lines)
+            self._added.setdefault(number, []).extend(self._with_comment(number, lines))
+
+    def _with_comment(self, number: int, new: list[str]) -> list[str]:
+        """Gives the lines that replace one the comment that ended it."""
+        seen, stored = self._seen[number - 1].rstrip(), self._texts[number - 1].rstrip()
+        if not stored.startswith(seen):
+            raise NoPatchError(f"An edit touches masked or blanked text in {self._name}.")
+        if not (comment := stored.removeprefix(seen)):
+            return new
+        if not new:
+            return [seen.removesuffix(seen.lstrip()) + comment.lstrip()]
+        return [*new[:-1], new[-1].rstrip() + comment]
 
     def edits(self) -> list[Edit]:
         # New lines hang on the line above them, so that every edit replaces at least one.
