@@ -95,3 +95,9 @@ def test_the_library_examples_run(repo, model, tmp_path):
         repo.path, "main", "HEAD", quorum.load_config(tmp_path / "quorum.config.py", env={})
     )
     assert "Connect this class" in result.meta.incomplete[0].detail
+
+
+def test_the_security_model_names_tests_that_exist():
+    names = re.findall(r"`([\w/]*test_\w+\.py)`", (ROOT / "docs/security.md").read_text())
+    assert names
+    assert [name for name in names if not (ROOT / "tests" / name).exists()] == []

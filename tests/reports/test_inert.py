@@ -179,7 +179,7 @@ def test_a_summary_has_the_same_structure_whatever_it_quotes(text):
 @given(hostile)
 def test_every_format_is_inert_in_a_log(text):
     saved = result_full_of(text)
-    for name in ("json", "text", "markdown", "sarif", "gitlab"):
+    for name in ("json", "text", "markdown", "sarif", "gitlab", "sast", "patch"):
         assert_inert_in_a_log(render(saved, name))
     for annotation in annotations(by_comment(saved, text)):
         assert_inert_in_a_log(f"{annotation.title}\n{annotation.message}")
