@@ -124,6 +124,15 @@ def second_patch_request(request: Request, said: PatchReply, fault: str) -> Requ
     return replace(request, messages=(*request.messages, *messages), may_continue=False)
 
 
+def on_patched_code(profile: Profile) -> Profile:
+    """Code stays reachable once it is fixed, so by their own questions some voters would keep."""
+    lenses = tuple(
+        replace(lens, question=_paragraphs(lens.question, _prompt("patch_vote")))
+        for lens in profile.lenses
+    )
+    return replace(profile, lenses=lenses)
+
+
 def describe_claim(finding: Finding, first: int | None, last: int | None) -> str:
     """`first` and `last` are the numbers that the cited lines have in the listing."""
     where = finding.file

@@ -332,6 +332,12 @@ def test_the_voters_see_the_patched_line_and_then_what_changed(fix, model):
     assert f"-{FLAW}\n+{FIX}" in last
 
 
+def test_every_voter_on_a_patch_and_no_other_is_asked_whether_it_ends_the_flaw(fix, model):
+    fix(HEAD, BIND)
+    asked = ["if the patched code ends the flaw" in prompt for prompt in model.vote_prompts]
+    assert asked == [False] * 3 + [True] * 6
+
+
 def test_a_patch_that_undoes_the_whole_change_is_voted_on(fix, repo, model):
     guarded = "@login_required\ndef find(name):\n    return None\n"
     model.finds(finding("app.py", "@login_required", category="CWE-306"))

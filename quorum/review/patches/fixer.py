@@ -15,7 +15,7 @@ from quorum.review.panel import Panel
 from quorum.review.patches.edits import NoPatchError, exact_patch
 from quorum.review.patches.trial import Trial
 from quorum.review.replies import PatchReply
-from quorum.review.requests import Case, patch_request, second_patch_request
+from quorum.review.requests import Case, on_patched_code, patch_request, second_patch_request
 from quorum.review.setup import ProfileReview
 from quorum.review.transcript import Topic
 
@@ -27,7 +27,7 @@ class Fixer:
     """Makes the patches of one profile's findings. It changes no claim of the review."""
 
     def __init__(self, review: ProfileReview, models: Mapping[str, Model], ledger: Ledger) -> None:
-        policy = review.policy
+        policy = replace(review.policy, profile=on_patched_code(review.policy.profile))
         # A finding that only would block is held to the same test.
         self._policy = replace(policy, fail_on="high") if policy.fail_on == "none" else policy
         self._models = models
