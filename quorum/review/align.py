@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import takewhile
 
-from quorum.review.trail import Trail, Version, similarity
+from quorum.review.trail import Trail, VersionLines, similarity
 
 Opcodes = Sequence[tuple[str, int, int, int, int]]
 
@@ -33,7 +33,7 @@ def compare(old: Sequence[Hashable], new: Sequence[Hashable]) -> Opcodes:
     return SequenceMatcher(None, old, new, autojunk=is_long).get_opcodes()
 
 
-def compare_trail(trail: Trail, new: Version, among: Sequence[int] | None = None) -> Opcodes:
+def compare_trail(trail: Trail, new: VersionLines, among: Sequence[int] | None = None) -> Opcodes:
     """Compares the few saved lines with the stretch of `new` that holds the rarest of them.
 
     `among` limits the positions at which that line is looked for.
@@ -52,7 +52,7 @@ def compare_trail(trail: Trail, new: Version, among: Sequence[int] | None = None
     return [(tag, i1, i2, j1 + low, j2 + low) for tag, i1, i2, j1, j2 in opcodes]
 
 
-def align(opcodes: Opcodes, cited: range, text: str, new: Version) -> Alignment:
+def align(opcodes: Opcodes, cited: range, text: str, new: VersionLines) -> Alignment:
     """`cited` holds positions in the old version, and `text` is those lines."""
     kept: list[int] = []
     edited: list[int] = []
@@ -76,7 +76,7 @@ def align(opcodes: Opcodes, cited: range, text: str, new: Version) -> Alignment:
     return Alignment(best_run(candidates, len(cited), text, new), stood_at=stood_at)
 
 
-def best_run(positions: Sequence[int], length: int, text: str, new: Version) -> range:
+def best_run(positions: Sequence[int], length: int, text: str, new: VersionLines) -> range:
     """The consecutive positions that read most like `text`, which was `length` lines long."""
 
     def likeness(run: range) -> tuple[float, int]:

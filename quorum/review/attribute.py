@@ -15,7 +15,7 @@ _DECORATION = re.compile(r"^[ab.]?/|:\d+(-\d+)?$")
 
 
 class Attributor:
-    """Reads only the diff, so it needs neither git nor the parser."""
+    """Finds the changed file that a proposal means. It needs neither git nor the parser."""
 
     def __init__(self, evidence: Evidence) -> None:
         self._files = {file.path: file for file in evidence.raw}

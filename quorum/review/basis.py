@@ -20,9 +20,9 @@ def basis_of(claim: Claim, readings: Sequence[Reading], voters: str, locator: Lo
     source = locator.source(index)
     places = numbers_at(source, index.cited(claim.site.anchor))
     scope = sorted({number for place in places for number in source.scope(place)})
-    grounds = voters, claim.site.scope, _removed_from(source, scope), _helpers_of(source, scope)
+    inputs = voters, claim.site.scope, _removed_from(source, scope), _helpers_of(source, scope)
     return Basis(
-        digest=digest(grounds),
+        digest=digest(inputs),
         readings=tuple(dict.fromkeys(readings)),
         head=locator.change.head,
         path=claim.finding.file,

@@ -16,7 +16,7 @@ BYTES_PER_TOKEN = 4
 
 
 class Budget:
-    """One for the whole review, whatever its profiles."""
+    """Counts what the whole review spends, and cancels it when a limit is passed."""
 
     def __init__(self, models: Collection[Model], limits: Limits) -> None:
         self.stopped: str | None = None

@@ -28,7 +28,8 @@ def to_save(
             mentions = _with_mention(
                 flaw, overrules.mention(claim, is_ambiguous=flaw.finding.id in shared)
             )
-            current += [_saved(claim, mentions, policy)] if _is_lasting(claim) else []
+            if _is_lasting(claim):
+                current.append(_saved(claim, mentions, policy))
         # Otherwise the next run would fold it, where this one heard and rejected it.
         elif (
             claim.earlier
@@ -36,7 +37,7 @@ def to_save(
             or any(may_fold(claim, blocker) for blocker in blockers)
         ):
             current.append(_saved(claim, claim.mentions, policy))
-        current += [_saved(each, each.mentions, policy) for each in _worth_keeping(flaw)]
+        current += [_saved(each, each.mentions, policy) for each in _folded_to_save(flaw)]
 
     # If an edit that ended a finding is undone, the finding comes back with its verdict.
     undoable = [
@@ -88,8 +89,8 @@ def _is_lasting(claim: Claim) -> bool:
     return bool(claim.finding.votes or claim.mentions) or not claim.is_lead
 
 
-def _worth_keeping(flaw: Flaw) -> Iterator[Claim]:
-    """Of the claims that are folded, one for each identity that the finding may not speak for."""
+def _folded_to_save(flaw: Flaw) -> Iterator[Claim]:
+    """One folded claim for each identity that saving the finding itself does not cover."""
     seen = set()
     for claim in flaw.folded:
         identity = claim.finding.identity
@@ -115,7 +116,7 @@ def _with_mention(flaw: Flaw, latest: Mention) -> list[Mention]:
 def _successors(flaws: Sequence[Flaw]) -> list[tuple[SavedFinding, list[Claim]]]:
     """Each saved finding, with the claims that it has become."""
     groups: dict[int, tuple[SavedFinding, list[Claim]]] = {}
-    for claim in (each for flaw in flaws for each in (flaw.claim, *flaw.folded)):
+    for claim in (each for flaw in flaws for each in flaw.claims):
         if claim.earlier:
             groups.setdefault(id(claim.earlier), (claim.earlier, []))[1].append(claim)
     return list(groups.values())

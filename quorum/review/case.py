@@ -14,11 +14,11 @@ from quorum.evidence.lookups.readings import Passage, Reading, passages, whole_f
 from quorum.evidence.source import Source
 from quorum.evidence.surroundings import Shown, surround
 from quorum.providers.size import text_size
-from quorum.review.citations import Places
+from quorum.review.citations import HeadLines
 from quorum.review.conversation import LEAST_ROUND_BYTES
 from quorum.review.ledger import Claim
 from quorum.review.locate import Locator
-from quorum.review.requests import Case, describe_claim
+from quorum.review.requests import VoteEvidence, describe_claim
 from quorum.review.window import window
 
 _EVIDENCE_BYTES = 20_000
@@ -32,37 +32,41 @@ _LONGEST_DIFF_LINE = 300
 _UNKNOWN = "What has changed since is not known: the earlier commit cannot be read."
 
 
-def bare_case(claim: Claim, rounds: int) -> Case:
+def claim_alone(claim: Claim, rounds: int) -> VoteEvidence:
     """The claim without its evidence."""
     index = claim.site.index
     assert index
     numbers = [line.number for line in index.cited(claim.site.anchor)]
     first, last = (numbers[0], numbers[-1]) if numbers else (None, None)
-    return Case(describe_claim(claim.finding, first, last), index.prose, rounds)
+    return VoteEvidence(describe_claim(claim.finding, first, last), index.prose, rounds)
 
 
-def fitted(
-    case: Case, claim: Claim, cited: Places, locator: Locator, room_with: Callable[[Case], int]
-) -> tuple[Case, list[Passage]]:
+def fit_evidence(
+    evidence: VoteEvidence,
+    claim: Claim,
+    cited: HeadLines,
+    locator: Locator,
+    room_with: Callable[[VoteEvidence], int],
+) -> tuple[VoteEvidence, list[Passage]]:
     """Adds the evidence that a window has room for, and gives up look-ups if it is too tight."""
-    room = room_with(case)
-    if case.rounds and room < 2 * LEAST_ROUND_BYTES:
-        case = replace(case, rounds=0)
-        room = room_with(case)
-    budget = min(_EVIDENCE_BYTES, room // 2 if case.rounds else room * 9 // 10)
-    return _with_evidence(case, claim, cited, locator, budget)
+    room = room_with(evidence)
+    if evidence.rounds and room < 2 * LEAST_ROUND_BYTES:
+        evidence = replace(evidence, rounds=0)
+        room = room_with(evidence)
+    budget = min(_EVIDENCE_BYTES, room // 2 if evidence.rounds else room * 9 // 10)
+    return _with_code(evidence, claim, cited, locator, budget)
 
 
-def _with_evidence(
-    case: Case, claim: Claim, cited: Places, locator: Locator, budget: int
-) -> tuple[Case, list[Passage]]:
+def _with_code(
+    evidence: VoteEvidence, claim: Claim, cited: HeadLines, locator: Locator, budget: int
+) -> tuple[VoteEvidence, list[Passage]]:
     """Adds about `budget` bytes, and says what the voters will have read."""
     index, anchor = claim.site.index, claim.site.anchor
     assert index
     source = locator.source(index)
     pointed_to = in_definitions(locator.evidence.head, cited, budget * 2 // 5)
-    case = replace(case, cited="\n".join(each.listing() for each in pointed_to))
-    budget -= text_size(case.cited) + _CITED_FRAME_BYTES if cited else 0
+    evidence = replace(evidence, cited="\n".join(each.listing() for each in pointed_to))
+    budget -= text_size(evidence.cited) + _CITED_FRAME_BYTES if cited else 0
     hunks = window(index, anchor, max(budget * 2 // 5, _SMALLEST_WINDOW))
     [file] = surround([Shown(hunks, source, index.cited(anchor))], budget * 3 // 10)
     change = list_files([file])
@@ -81,8 +85,10 @@ def _with_evidence(
     ]
     if not index.prose:
         # Voters who can look nothing up would be shown a fix anywhere in the file.
-        read += passages(source, file.hunks) if case.rounds else [whole_file(file.path, source)]
-    return replace(case, change=change, trace="\n".join([route, *listings]) if steps else ""), read
+        read += passages(source, file.hunks) if evidence.rounds else [whole_file(file.path, source)]
+    return replace(
+        evidence, change=change, trace="\n".join([route, *listings]) if steps else ""
+    ), read
 
 
 def changes_since(
@@ -103,7 +109,7 @@ def changes_since(
             rows += _diff(path, old_path, head, old, claim.finding.line if path == own else 0)
         if not rows:
             return "No difference shows in the files that the voters read. Others may have changed."
-        return "\n".join(["Changed since:", *_fitting(rows, budget)])
+        return "\n".join(["Changed since:", *_rows_within(rows, budget)])
     return _UNKNOWN
 
 
@@ -135,7 +141,7 @@ def _diff(path: str, old_path: str, head: Head, old: Texts, near: int) -> Iterat
         yield from map(visible, rows)
 
 
-def _fitting(rows: Sequence[str], budget: int) -> Iterator[str]:
+def _rows_within(rows: Sequence[str], budget: int) -> Iterator[str]:
     for row in rows:
         budget -= text_size(row) + 1
         if budget < 0:

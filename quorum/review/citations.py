@@ -11,7 +11,7 @@ from quorum.review.history import Citation
 from quorum.review.locate import definitions
 from quorum.review.trail import line_key
 
-Places = Sequence[tuple[str, int]]
+HeadLines = Sequence[tuple[str, int]]
 """Paths and line numbers in the head."""
 
 
@@ -29,7 +29,7 @@ def cite(path: str, number: int, head: Head) -> Citation | None:
     )
 
 
-def places_now(citations: Sequence[Citation], head: Head) -> Places:
+def places_now(citations: Sequence[Citation], head: Head) -> HeadLines:
     """Where the cited code is. Empty if any of it has changed, gone or cannot be read."""
     with suppress(GitError):
         found = [_place_now(each, head) for each in citations]

@@ -17,7 +17,7 @@ def reading_gaps(profile: str, ledger: Ledger, stopped: str | None) -> Iterator[
         paths = [file.path for file in entry.part.files]
         if entry.state == "pending":
             yield _unfinished(profile, stopped, "research-failed")
-        # A slip in a reply belongs to one file only if the part does.
+        # A faulty finding can be blamed on a file only if its part has no other.
         files: Sequence[str | None] = paths
         if entry.state == "done" and len(paths) > 1:
             files = [None]

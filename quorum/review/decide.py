@@ -11,7 +11,7 @@ from quorum.providers.model import Model
 from quorum.review import carry
 from quorum.review.coverage import coverage, judging_gaps, reading_gaps
 from quorum.review.finding import Dismissal, Finding, Status
-from quorum.review.fold import Flaw, by_file, fold
+from quorum.review.fold import Flaw, fold
 from quorum.review.history import History, SavedFinding
 from quorum.review.leads import SortedLeads
 from quorum.review.ledger import Ledger
@@ -65,11 +65,12 @@ class Proceedings:
 
 
 def decide(done: Proceedings, config: Config, options: Options) -> Decision:
-    if not _answers_losses(options, done.history) and _history_gaps(done.history, config):
+    history_gaps = _history_gaps(done.history, config)
+    if history_gaps and not _accepted_after_losses(options, done.history):
         options = replace(options, acceptance=None)
     overrules = Overrules(config.ignore, options)
     all_flaws: list[Flaw] = []
-    gaps = [*done.gaps, *_history_gaps(done.history, config)]
+    gaps = [*done.gaps, *history_gaps]
     flags = list(_flags(done, options))
     resolved: list[Resolved] = []
     # The findings of a profile that did not run wait for one that does.
@@ -78,8 +79,7 @@ def decide(done: Proceedings, config: Config, options: Options) -> Decision:
     ]
     for profile in config.profiles:
         policy, recalled = Policy(profile, config.fail_on, config.paths), done.recalled[profile.id]
-        groups = by_file(done.ledger.claims(profile.id))
-        flaws = [flaw for claims in groups for flaw in fold(claims, policy, overrules)]
+        flaws = fold(done.ledger.claims(profile.id), policy, overrules)
         all_flaws += flaws
         gaps += _gaps(profile.id, flaws, done, config)
         flags += [flag for flaw in flaws for flag in overrules.flags(flaw.claim, flaw.finding)]
@@ -112,7 +112,7 @@ def _gaps(profile: str, flaws: Sequence[Flaw], done: Proceedings, config: Config
     yield from judging_gaps(profile, flaws, stopped, config.limits.findings)
 
 
-def _answers_losses(options: Options, history: History) -> bool:
+def _accepted_after_losses(options: Options, history: History) -> bool:
     """A comment that accepted some other gap must not give up findings unseen."""
     dates = [loss.last_comment for loss in history.losses] if options.knows_earlier_reports else []
     return all(date is not None and date < options.accepting_comment for date in dates)
@@ -134,8 +134,8 @@ def _flags(done: Proceedings, options: Options) -> Iterator[Flag]:
     for flag in (*options.flags, *selection.flags, *done.leads.flags, *flags_of(selection.files)):
         yield Flag(**asdict(flag) | {"detail": mask(flag.detail)})
     for entry in done.ledger.parts:
-        for said in entry.retracted:
-            detail = f"The finder named no changed file for this, and then took it back: {said}"
+        for reported in entry.retracted:
+            detail = f"The finder named no changed file for this, and then took it back: {reported}"
             yield Flag(kind="retracted-finding", file=entry.part.files[0].path, detail=detail)
 
 

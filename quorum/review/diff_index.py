@@ -47,9 +47,10 @@ def is_telling(quote: str) -> bool:
 
 
 class DiffIndex:
-    """A row is an index into `lines`. `prose` is true where added comments are left in.
+    """Finds the lines of one changed file by number, by quote and by digest.
 
-    A hunk with no changed line is a stretch of the file between two real ones.
+    A row is an index into `lines`. `prose` is true where added comments are left in. A hunk with
+    no changed line is a stretch of the file between two real ones.
     """
 
     def __init__(self, file: FileChange, *, prose: bool = False) -> None:
@@ -75,7 +76,7 @@ class DiffIndex:
 
     def holds(self, quote: str) -> bool:
         """Whether all of the quote stands here."""
-        return any(next(self._matches(needle), None) for needle in _whole_readings(quote))
+        return any(next(self._matches(needle), None) for needle in _whole_spellings(quote))
 
     def numbered(self, kind: str, first: int, last: int) -> list[int]:
         """The rows of one kind whose numbers are in this range."""
@@ -100,7 +101,7 @@ class DiffIndex:
             unchanged = all(self.lines[row].kind == " " for row in anchor.rows)
             return first.number != line, unchanged, abs(first.number - line), first.kind == "-"
 
-        for needle in _readings(quote):
+        for needle in _spellings(quote):
             if matches := list(self._matches(needle)):
                 return min(matches, key=distance)
         nearest = min(
@@ -117,7 +118,7 @@ class DiffIndex:
             return first.number, last.number
         end = self.lines[self._hunk_starts[self.hunk_of(anchor.rows[0]) + 1] - 1]
         past_the_end = end.kind == "-" and end.new == first.new
-        stood_at = max(first.new - past_the_end, 1)
+        stood_at = max(first.new - 1 if past_the_end else first.new, 1)
         return stood_at, stood_at
 
     def cited(self, anchor: Anchor) -> list[Line]:
@@ -131,21 +132,22 @@ class DiffIndex:
             is_closed = sum(map(text.count, "([")) <= sum(map(text.count, ")]"))
             if is_closed or self.hunk_of(row) != self.hunk_of(first):
                 break
-            text += self.squeezed[row] if self.lines[row].kind == kind else ""
+            if self.lines[row].kind == kind:
+                text += self.squeezed[row]
         return text
 
     def neighbours(self, row: int) -> list[str]:
-        """The nearest written lines above and below, within the hunk and on the same side."""
+        """The nearest non-blank lines above and below, within the hunk and on the same side."""
         hunk = self.hunk_of(row)
         above = range(row - 1, self._hunk_starts[hunk] - 1, -1)
         below = range(row + 1, self._hunk_starts[hunk + 1])
         return [self._first_text(rows, self.lines[row].kind == "-") for rows in (above, below)]
 
     def _rows_near(self, line: int) -> list[int]:
-        """The written lines of each kind next to a number, and a changed one in any case."""
-        written = self._written_by_number
-        places = (bisect_left(written, (kind, line)) for kind in "+- ")
-        rows = [row for at in places for _, _, row in written[max(at - 1, 0) : at + 1]]
+        """The non-blank lines of each kind next to a number, and a changed one in any case."""
+        non_blank = self._non_blank_by_number
+        places = (bisect_left(non_blank, (kind, line)) for kind in "+- ")
+        rows = [row for at in places for _, _, row in non_blank[max(at - 1, 0) : at + 1]]
         changed = (row for row, each in enumerate(self.lines) if each.kind != " ")
         has_change = any(self.lines[row].kind != " " for row in rows)
         return rows if has_change else [*rows, *islice(changed, 1)]
@@ -161,7 +163,7 @@ class DiffIndex:
         return sorted((line.kind, line.number, row) for row, line in enumerate(self.lines))
 
     @cached_property
-    def _written_by_number(self) -> list[tuple[str, int, int]]:
+    def _non_blank_by_number(self) -> list[tuple[str, int, int]]:
         in_diff = (each for each in self._by_number if self.is_in_diff(each[-1]))
         return [each for each in in_diff if self.squeezed[each[-1]]]
 
@@ -208,12 +210,12 @@ def _likely_column(cited: Sequence[Line], quote: str) -> int:
     return text.index(min(words, key=text.count)) if words else 0
 
 
-def _whole_readings(quote: str) -> list[str]:
+def _whole_spellings(quote: str) -> list[str]:
     """The quote as given, and without the numbers and signs that models copy."""
     return list(filter(None, [squeeze(quote), squeeze(_LISTING_PREFIX.sub("", quote))]))
 
 
-def _readings(quote: str) -> Iterable[str]:
+def _spellings(quote: str) -> Iterable[str]:
     """The whole quote, then line by line."""
     lines = _LISTING_PREFIX.sub("", quote).split("\n")[:_MOST_CITED_LINES]
-    return dict.fromkeys([*_whole_readings(quote), *map(squeeze, filter(is_telling, lines))])
+    return dict.fromkeys([*_whole_spellings(quote), *map(squeeze, filter(is_telling, lines))])

@@ -48,8 +48,8 @@ class Proposals:
 
     def problems(self) -> list[Problem]:
         problems = [
-            Problem(reason, f"The finder reported a finding that {_FAULTS[reason]}: {said}")
-            for reason, said in self.slips
+            Problem(reason, f"The finder reported a finding that {_FAULTS[reason]}: {reported}")
+            for reason, reported in self.slips
         ]
         if self.unread:
             detail = (
@@ -61,7 +61,7 @@ class Proposals:
 
 
 class Finder:
-    """One profile's finder."""
+    """Asks one profile's finder about each part, and sorts the findings in its reply."""
 
     def __init__(
         self,
@@ -136,7 +136,9 @@ class Finder:
         """Asks once for the findings that could not be used. The others stand, whatever it says."""
         asked, unasked = first.slips[:_MOST_CORRECTIONS], first.slips[_MOST_CORRECTIONS:]
         faults = [f"This finding {_FAULTS[reason]}." for reason, _ in asked]
-        second = await self._ask_to_mend(conclusion, [said for _, said in asked], faults, part)
+        second = await self._ask_to_mend(
+            conclusion, [reported for _, reported in asked], faults, part
+        )
         if second is None:
             return first
         mended = self._sort(second, part)
@@ -145,11 +147,13 @@ class Finder:
         # Nothing tells which of them the finder has left out, so none is taken as mended.
         if len(second.findings or ()) < len(asked):
             joined.slips += [slip for slip in asked if slip[0] == "unreadable-finding"]
-            joined.retracted = [said for reason, said in asked if reason == "unanchored-finding"]
+            joined.retracted = [
+                reported for reason, reported in asked if reason == "unanchored-finding"
+            ]
         if not joined.problems():
             # As the answer to the first request, so that a re-run makes no call.
             entries = [each.model_dump() for each in usable]
-            entries += [{_RETRACTED: said} for said in joined.retracted]
+            entries += [{_RETRACTED: reported} for reported in joined.retracted]
             text = json.dumps({"findings": entries})
             self._model.remember(
                 conclusion.request, Reply(text, conclusion.usage), conclusion.origin
@@ -159,15 +163,15 @@ class Finder:
     async def _ask_to_mend(
         self,
         conclusion: Conclusion[FinderReply],
-        said: Sequence[str],
+        texts: Sequence[str],
         faults: Sequence[str],
         part: Part,
     ) -> FinderReply | None:
         answered = conclusion.request
-        request = correction_request(answered, said, faults)
+        request = correction_request(answered, texts, faults)
         if (self._model.room(request) or 0) < 0:  # The look-ups have filled the window.
             opening = replace(answered, messages=answered.messages[:1])
-            request = correction_request(opening, said, faults)
+            request = correction_request(opening, texts, faults)
         [outcome] = await self._conversations.hold(
             self._model,
             [(self._topic(part, "finder (asked to correct its reply)"), request)],
@@ -181,7 +185,8 @@ class Finder:
         return outcome.answer
 
     def _topic(self, part: Part, role: str) -> Topic:
-        role += " of comments and documents" * part.prose
+        if part.prose:
+            role += " of comments and documents"
         return Topic(self._profile.id, role, tuple(file.path for file in part.files))
 
     def _request(self, part: Part) -> tuple[Sequence[FileChange], Request]:
@@ -219,9 +224,9 @@ class Finder:
             elif isinstance(entry, dict) and entry.keys() == {_RETRACTED}:
                 proposals.retracted.append(mask(str(entry[_RETRACTED]))[:_QUOTED_CHARS])
             else:
-                said = mask(json.dumps(entry, ensure_ascii=False))[:_QUOTED_CHARS]
+                reported = mask(json.dumps(entry, ensure_ascii=False))[:_QUOTED_CHARS]
                 reason: GapReason = "unanchored-finding" if proposal else "unreadable-finding"
-                proposals.slips.append((reason, said))
+                proposals.slips.append((reason, reported))
         return proposals
 
     def _remember_halving(self, part: Part) -> None:

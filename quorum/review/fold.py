@@ -25,6 +25,10 @@ class Flaw:
     overruled: list[Claim] = field(default_factory=list)
     """Those that someone has dismissed, and whose missing votes are therefore no gap."""
 
+    @property
+    def claims(self) -> list[Claim]:
+        return [self.claim, *self.folded]
+
     def reported(self) -> Finding:
         others = {each.finding.identity: each.finding for each in self.folded}
         others.pop(self.finding.identity, None)
@@ -44,7 +48,11 @@ def by_file(claims: Iterable[Claim]) -> list[list[Claim]]:
 
 
 def fold(claims: Sequence[Claim], policy: Policy, overrules: Overrules) -> list[Flaw]:
-    """The flaws among the claims of one file, the strongest first."""
+    """The flaws among one profile's claims: file by file, and in each the strongest first."""
+    return [flaw for group in by_file(claims) for flaw in _fold_file(group, policy, overrules)]
+
+
+def _fold_file(claims: Sequence[Claim], policy: Policy, overrules: Overrules) -> list[Flaw]:
     mentioned = [claim for claim in claims if claim.mentions]
     assessed = [_assessed(claim, policy, overrules, [claim, *mentioned]) for claim in claims]
     flaws: dict[object, Flaw] = {}
@@ -54,7 +62,8 @@ def fold(claims: Sequence[Claim], policy: Policy, overrules: Overrules) -> list[
         host = host or next((flaw for flaw in hosts if _absorbs(flaw, each, policy)), None)
         if host is None:
             flaws[each.finding.identity] = each
-            hosts += [each] if each.finding.status == "kept" else []
+            if each.finding.status == "kept":
+                hosts.append(each)
             continue
         host.folded.append(each.claim)
         host.overruled += each.overruled
@@ -111,7 +120,7 @@ def _absorbs(host: Flaw, other: Flaw, policy: Policy) -> bool:
 
 
 def _strength(flaw: Flaw) -> tuple[object, ...]:
-    """The least comes first. A claim that is still unheard could yet be kept."""
+    """A sort key, with the strongest first. A claim that is still unheard could yet be kept."""
     finding = flaw.finding
     status = ("dismissed", "kept", "unreviewed", "discarded").index(finding.status)
     is_new = not flaw.claim.mentions

@@ -14,9 +14,9 @@ from quorum.review.diff_index import is_telling
 from quorum.review.finding import occurrences
 from quorum.review.history import SavedFinding
 from quorum.review.locate import Locator
-from quorum.review.moves import NEIGHBOURS_OF_A_MOVE, Moves, shared_neighbours
+from quorum.review.moves import NEIGHBOURS_OF_A_MOVE, MoveSearch, shared_neighbours
 from quorum.review.past import Past
-from quorum.review.place import Place, place_at
+from quorum.review.place import FileAnchor, anchor_at
 from quorum.review.trail import ALIKE, Trail, line_key, similarity
 
 _MOST_MOVES = 3
@@ -27,9 +27,9 @@ _MOST_COPIES = 20
 class Whereabouts:
     """Where a finding's code is now."""
 
-    places: Sequence[Place] = ()
+    places: Sequence[FileAnchor] = ()
     """The likeliest first."""
-    copies: Sequence[Place] = ()
+    copies: Sequence[FileAnchor] = ()
     """Other places to which the same lines have been added since."""
     is_intact: bool = False
 
@@ -47,18 +47,18 @@ class Follower:
         path = self._successor(trail)
         if not trail.length:
             index = self._locator.index(path, prose=trail.prose) if path else None
-            return Whereabouts([Place(index, index.anchor("", trail.first))] if index else [])
+            return Whereabouts([FileAnchor(index, index.anchor("", trail.first))] if index else [])
         alignment = self._align(trail, text, path) if path else Alignment()
         here = self._in_place(trail, path, alignment) if path else None
-        moves = Moves(self._locator, self._past, trail, text, path, here)
+        search = MoveSearch(self._locator, self._past, trail, text, path, here)
         if trail.is_removed:
-            places = [here, *moves.among_neighbours()] if here else self._bypass(moves, alignment)
+            places = [here, *search.among_neighbours()] if here else self._bypass(search, alignment)
             return Whereabouts(places, is_intact=True)
         if here and alignment.is_exact:
-            return self._with_copies(here, moves, alignment.positions[0])
-        return self._after_edit(moves)
+            return self._with_copies(here, search, alignment.positions[0])
+        return self._after_edit(search)
 
-    def reappearance(self, saved: SavedFinding) -> Place | None:
+    def reappearance(self, saved: SavedFinding) -> FileAnchor | None:
         """The place of a finding whose code was gone, if its very lines are back in its file."""
         trail, path = saved.trail, saved.finding.file
         if path not in self._files or not trail.length:
@@ -69,7 +69,7 @@ class Follower:
         alignment = self._align(trail, saved.finding.evidence, path)
         return self._in_place(trail, path, alignment) if alignment.is_exact else None
 
-    def revive(self, saved: SavedFinding) -> Place | None:
+    def revive(self, saved: SavedFinding) -> FileAnchor | None:
         """The place of a finding that was withdrawn, if it has the same id there."""
         trail, finding = saved.trail, saved.finding
         if finding.file not in self._files or not trail.length:
@@ -82,35 +82,37 @@ class Follower:
                 version = self._locator.version(finding.file, trail.is_removed)
                 start = version.position(index.lines[rows[trail.occurrence]].number)
                 cited = range(start, start + trail.length)
-                return place_at(self._locator, trail, finding.file, cited, removed=trail.is_removed)
+                return anchor_at(
+                    self._locator, trail, finding.file, cited, removed=trail.is_removed
+                )
         return None
 
-    def _with_copies(self, here: Place, moves: Moves, position: int) -> Whereabouts:
-        repeats = moves.repeats() if moves.knows_old_head else []
+    def _with_copies(self, here: FileAnchor, search: MoveSearch, position: int) -> Whereabouts:
+        repeats = search.repeats() if search.knows_old_head else []
         # When functions swap places, a diff can pair a line with its twin in the other one.
         version = self._locator.version(here.index.file.path, False)
-        fit = shared_neighbours(moves.trail, version, position)
+        fit = shared_neighbours(search.trail, version, position)
         better = [place for score, place in repeats if score > fit][:_MOST_MOVES]
         copies = [
-            p for score, p in repeats if (score or is_telling(moves.text)) and p not in better
+            p for score, p in repeats if (score or is_telling(search.text)) and p not in better
         ]
         return Whereabouts([*better, here], copies[:_MOST_COPIES], is_intact=True)
 
-    def _after_edit(self, moves: Moves) -> Whereabouts:
-        repeats = moves.repeats()
+    def _after_edit(self, search: MoveSearch) -> Whereabouts:
+        repeats = search.repeats()
         elsewhere = [place for _, place in repeats]
-        here = [moves.here] if moves.here else []
-        if not any(similarity(moves.text, place.text) >= ALIKE for place in here):
+        here = [search.here] if search.here else []
+        if not any(similarity(search.text, place.text) >= ALIKE for place in here):
             is_moved_whole = repeats and repeats[0][0] >= NEIGHBOURS_OF_A_MOVE
             if is_moved_whole or (here and elsewhere and self._calls(here[0], elsewhere[0])):
-                here = []  # What has taken their place is a call to them, or other code altogether.
+                here = []  # They moved, and a call to them or other code is in their place.
             else:
-                elsewhere += moves.most_alike(taken=elsewhere)
-                elsewhere = elsewhere or moves.among_neighbours()
-        copies = elsewhere[_MOST_MOVES:_MOST_COPIES] if moves.knows_old_head else []
+                elsewhere += search.most_alike(taken=elsewhere)
+                elsewhere = elsewhere or search.among_neighbours()
+        copies = elsewhere[_MOST_MOVES:_MOST_COPIES] if search.knows_old_head else []
         return Whereabouts([*here, *elsewhere[:_MOST_MOVES]], copies)
 
-    def _calls(self, caller: Place, place: Place) -> bool:
+    def _calls(self, caller: FileAnchor, place: FileAnchor) -> bool:
         """Whether some lines name the function that holds others."""
         source = self._locator.source(place.index)
         first = place.lines[0].new
@@ -118,10 +120,10 @@ class Follower:
         named = {name for each in headers for name in called_names(source.texts.get(each, ""))}
         return not named.isdisjoint(called_names(caller.text))
 
-    def _bypass(self, moves: Moves, alignment: Alignment) -> list[Place]:
+    def _bypass(self, search: MoveSearch, alignment: Alignment) -> list[FileAnchor]:
         """A line that came into a function along with its restored guard, and may lead past it."""
-        trail, path = moves.trail, moves.successor
-        if path is None or not alignment.is_exact or not moves.knows_old_head:
+        trail, path = search.trail, search.successor
+        if path is None or not alignment.is_exact or not search.knows_old_head:
             return []
         index = self._locator.index(path, prose=trail.prose)
         restored = self._locator.version(path, True).numbers[alignment.positions[0]]
@@ -129,7 +131,7 @@ class Follower:
         function = self._locator.source(index).outline.definition(number) or ()
         numbers = self._locator.version(path, False).numbers
         for at in self._past.new_lines(trail.head, path, path):
-            place = place_at(self._locator, trail, path, [at]) if numbers[at] in function else None
+            place = anchor_at(self._locator, trail, path, [at]) if numbers[at] in function else None
             if place and place.is_changed:
                 return [place]
         return []
@@ -169,8 +171,8 @@ class Follower:
             start, opcodes = trail.offset, compare_trail(trail, new)
         return align(opcodes, range(start, start + trail.length), text, new)
 
-    def _in_place(self, trail: Trail, path: str, alignment: Alignment) -> Place | None:
-        place = place_at(self._locator, trail, path, alignment.positions, removed=trail.is_removed)
+    def _in_place(self, trail: Trail, path: str, alignment: Alignment) -> FileAnchor | None:
+        place = anchor_at(self._locator, trail, path, alignment.positions, removed=trail.is_removed)
         if place and (trail.kind != "+" or place.is_changed):
             return place
         if place and alignment.is_exact:
@@ -180,7 +182,7 @@ class Follower:
             return None
         return self._removal_at(trail, path, alignment.stood_at)
 
-    def _removal_at(self, trail: Trail, path: str, position: int) -> Place | None:
+    def _removal_at(self, trail: Trail, path: str, position: int) -> FileAnchor | None:
         """Deleting a flawed line does not bring back the sound one that it replaced."""
         index = self._locator.index(path, prose=trail.prose)
         numbers = self._locator.version(path, False).numbers
@@ -188,4 +190,4 @@ class Follower:
         below = numbers[position] if position < len(numbers) else math.inf
         removed = (row for row, line in enumerate(index.lines) if line.kind == "-")
         rows = [r for r in removed if above < index.lines[r].new <= below and index.squeezed[r]]
-        return Place(index, index.cite(rows)) if rows else None
+        return FileAnchor(index, index.cite(rows)) if rows else None

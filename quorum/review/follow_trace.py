@@ -7,7 +7,7 @@ from quorum.review.finding import TraceStep
 from quorum.review.history import SavedFinding
 from quorum.review.past import Past
 from quorum.review.trace import step_at
-from quorum.review.trail import Version, line_key
+from quorum.review.trail import VersionLines, line_key
 
 
 def follow_trace(saved: SavedFinding, path: str, head: Head, past: Past) -> tuple[TraceStep, ...]:
@@ -23,9 +23,9 @@ def follow_trace(saved: SavedFinding, path: str, head: Head, past: Past) -> tupl
     return tuple(filter(None, steps))
 
 
-def _number_now(step: TraceStep, source: Source, old: Version | None) -> int:
+def _number_now(step: TraceStep, source: Source, old: VersionLines | None) -> int:
     """By the diff, else at the nearest line that reads the same, else where it was."""
-    new = Version.of(source.texts.items())
+    new = VersionLines.of(source.texts.items())
     found = Alignment()
     if old:
         at = old.position(step.line)

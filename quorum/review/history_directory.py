@@ -20,7 +20,7 @@ _UNREADABLE = (
 
 
 class HistoryDirectory:
-    """`job` and `name` tell the reviewer and the change from others that share the directory.
+    """Loads and saves one history, which `job` and `name` tell from others in the directory.
 
     Without a `signer`, a history is known to be there and cannot be read or saved.
     """

@@ -40,8 +40,7 @@ class Judge:
                 self._ledger.close_hearing(claim, verdict, votes=0, is_withdrawal=is_withdrawal)
 
     def flaws(self) -> list[Flaw]:
-        groups = by_file(self._ledger.claims(self._policy.profile.id))
-        return [flaw for claims in groups for flaw in fold(claims, self._policy, self._overrules)]
+        return fold(self._ledger.claims(self._policy.profile.id), self._policy, self._overrules)
 
     async def judge(self, claims: Iterable[Claim]) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -81,7 +80,7 @@ class Judge:
         has_blocked = bool(claim.withdrawal) or self._policy.blocks(claim.finding)
         verdict = await self._panel.vote(claim, cited if has_blocked else [])
         if cited and not has_blocked and self._policy.blocks(verdict.finding):
-            # It blocks first, or nothing would bring it back when the cited code goes.
+            # The blocking verdict is recorded first, so that it returns if the cited code goes.
             claim.finding, claim.basis, has_blocked = verdict.finding, verdict.basis, True
             verdict = await self._panel.vote(claim, cited)
         is_withdrawal = False

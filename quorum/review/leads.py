@@ -34,7 +34,8 @@ def sort_leads(leads: Sequence[Lead], change: Change, selection: Selection) -> S
     skipped = {each.file: each.reason for each in selection.skipped}
     named: dict[str, set[str]] = defaultdict(set)
     for lead in leads:
-        named[_tool(lead)] |= {lead.span.path} - {""}
+        if lead.span.path:
+            named[_tool(lead)].add(lead.span.path)
     fits = cache(lambda tool, directory: paths.all_in(directory, named[tool]))
 
     @cache

@@ -130,14 +130,14 @@ class Claim:
 
 def pool_rechecks(claims: Sequence[Claim]) -> None:
     """Claims on the same lines share their rechecks, so other words start no new count."""
-    for holder in [claim for claim in claims if claim.rechecks]:
+    for rechecked in [claim for claim in claims if claim.rechecks]:
         for claim in claims:
-            if claim.site.overlaps(holder.site):
-                claim.add_rechecks(holder.rechecks)
+            if claim.site.overlaps(rechecked.site):
+                claim.add_rechecks(rechecked.rechecks)
 
 
 class Ledger:
-    """Gaps, coverage and progress are all derived from this."""
+    """Every part and claim of one review. Gaps, coverage and progress derive from it."""
 
     def __init__(self) -> None:
         self.parts: list[PartEntry] = []

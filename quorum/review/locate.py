@@ -19,13 +19,13 @@ from quorum.review.diff_index import Anchor, DiffIndex, line_digest
 from quorum.review.finding import FINDER, Finding, TraceStep, identify, occurrences, unplaced
 from quorum.review.ledger import Claim, Site
 from quorum.review.replies import Proposal, Step
-from quorum.review.trail import Trail, Version
+from quorum.review.trail import Trail, VersionLines
 
 _LONGEST_EVIDENCE_LINE = 400
 
 
 class Locator:
-    """The changed files as one profile reads them. It runs git, so it belongs on the worker."""
+    """Anchors one profile's claims in the changed files. It runs git, so use the worker."""
 
     def __init__(
         self,
@@ -74,8 +74,8 @@ class Locator:
         """What `finding` says, at this place."""
         cited = index.cited(anchor)
         line, end_line = index.head_lines(anchor)
-        columns = [anchor.column, *[0] * len(cited)]
-        shown = map(clip, cited, columns, [_LONGEST_EVIDENCE_LINE] * len(cited))
+        shown = [clip(each, anchor.column, _LONGEST_EVIDENCE_LINE) for each in cited[:1]]
+        shown += [clip(each, 0, _LONGEST_EVIDENCE_LINE) for each in cited[1:]]
         place = {
             "id": identify(self.profile, index, anchor),
             "line": line,
@@ -115,7 +115,8 @@ class Locator:
             rows = index.numbered("-" if span.removed else "+", span.start, span.end)
             code = "".join(index.squeezed[row] for row in rows)
             # What the lead is about may have stood in a comment, and been blanked with it.
-            if MASK in code if lead.rule == CREDENTIAL_RULE else code:
+            is_in_code = MASK in code if lead.rule == CREDENTIAL_RULE else bool(code)
+            if is_in_code:
                 break
         return (index, index.cite(rows, span.column)) if rows else None
 
@@ -159,9 +160,9 @@ class Locator:
         assert source
         return DiffIndex(source.whole_change(), prose=prose)
 
-    def _version(self, path: str, removed: bool) -> Version:
+    def _version(self, path: str, removed: bool) -> VersionLines:
         """One side of a changed file, as written."""
-        return Version.of_side(self.index(path, prose=True), removed=removed)
+        return VersionLines.of_side(self.index(path, prose=True), removed=removed)
 
     def _head(self, prose: bool) -> Head:
         return self.evidence.raw_head if prose else self.evidence.head

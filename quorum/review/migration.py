@@ -19,7 +19,7 @@ from quorum.review.history import History, LegacyFile, Loss, Mention, SavedFindi
 from quorum.review.locate import Locator
 from quorum.review.past import Past
 from quorum.review.policy import Policy
-from quorum.review.trail import Trail, Version
+from quorum.review.trail import Trail, VersionLines
 from quorum.severity import Severity
 
 _MOST_ALIKE_LINES = 10
@@ -27,10 +27,14 @@ _DAMAGED = Loss(key="version-1.0.0", detail="Findings that version 1.0.0 saved a
 
 
 class _Stored(BaseModel):
+    """The base of what version 1.0.0 saved."""
+
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class _Claim(_Stored):
+    """What a finding said."""
+
     source: str
     category: str
     severity: Severity
@@ -39,10 +43,14 @@ class _Claim(_Stored):
 
 
 class _Ballots(_Stored):
+    """The votes on it."""
+
     votes: tuple[Vote, ...]
 
 
 class _Carried(_Stored):
+    """One saved finding."""
+
     id: str
     claim: _Claim
     ballots: _Ballots
@@ -74,8 +82,10 @@ def migrate(
             left.append(file)
             continue
         carried = _parse(file)
-        losses += [_DAMAGED] if carried is None else []
-        for each in carried or ():
+        if carried is None:
+            losses.append(_DAMAGED)
+            continue
+        for each in carried:
             if (each.id, each.position, each.claim) not in seen and not each.discarded:
                 findings += _migrated(each, path, file.head, locator, past, policy)
             seen.add((each.id, each.position, each.claim))
@@ -107,7 +117,7 @@ def _migrated(
         return
     is_removed = old.kind == "-"
     if before and not is_removed:
-        version = Version.of_text(before.get(path) or "")
+        version = VersionLines.of_text(before.get(path) or "")
     elif path in locator.files:
         version, head = locator.version(path, is_removed), locator.change.head
     else:
@@ -151,8 +161,8 @@ def _unmoved(old: _Carried, path: str, locator: Locator) -> Anchor | None:
         return None
     other_side = "+" if old.kind == "-" else "-"
     following = range(rows[ordinal], len(index.lines))
-    written = [r for r in following if index.lines[r].kind != other_side and index.squeezed[r]]
-    return index.cite(written[: max(old.length, 1)] or [rows[ordinal]], old.column)
+    non_blank = [r for r in following if index.lines[r].kind != other_side and index.squeezed[r]]
+    return index.cite(non_blank[: max(old.length, 1)] or [rows[ordinal]], old.column)
 
 
 def _changed_paths(locator: Locator) -> set[str]:

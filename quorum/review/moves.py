@@ -7,15 +7,15 @@ from quorum.review.align import align, best_run, compare_trail
 from quorum.review.diff_index import is_telling
 from quorum.review.locate import Locator
 from quorum.review.past import Past
-from quorum.review.place import Place, place_at
-from quorum.review.trail import ALIKE, Trail, Version, similarity
+from quorum.review.place import FileAnchor, anchor_at
+from quorum.review.trail import ALIKE, Trail, VersionLines, similarity
 
 NEIGHBOURS_OF_A_MOVE = 2
 """With so many of its neighbours, a line has not just been written again elsewhere."""
 
 
 @dataclass(frozen=True, slots=True)
-class Moves:
+class MoveSearch:
     """The search for one finding, whose cited lines read `text`."""
 
     locator: Locator
@@ -24,7 +24,7 @@ class Moves:
     text: str
     successor: str | None
     """The changed file that its file has become."""
-    here: Place | None
+    here: FileAnchor | None
     """Where the diff of that file puts it. This place is never found again."""
 
     @property
@@ -32,7 +32,7 @@ class Moves:
         """If not, every line of the change may be new."""
         return self.past.texts(self.trail.head) is not None
 
-    def repeats(self) -> list[tuple[int, Place]]:
+    def repeats(self) -> list[tuple[int, FileAnchor]]:
         """Lines that read like the cited ones, by how many of their neighbours do too."""
         cited, length = self.trail.cited_keys, self.trail.length
         found = []
@@ -42,7 +42,7 @@ class Moves:
                     found.append((shared_neighbours(self.trail, version, at), place))
         return sorted(found, key=lambda pair: -pair[0])
 
-    def most_alike(self, taken: Sequence[Place]) -> list[Place]:
+    def most_alike(self, taken: Sequence[FileAnchor]) -> list[FileAnchor]:
         """For lines that were moved and edited at once."""
         scored = []
         for path, version, positions in self._new_lines():
@@ -55,12 +55,14 @@ class Moves:
                 return [place]
         return []
 
-    def among_neighbours(self) -> list[Place]:
+    def among_neighbours(self) -> list[FileAnchor]:
         """Where the code around the lines has moved to, whatever became of the lines themselves."""
+        if not self.knows_old_head:
+            return []
         trail = self.trail
         neighbours = set(trail.keys) - set(trail.cited_keys)
         cited = range(trail.offset, trail.offset + trail.length)
-        for path, version, positions in self._new_lines() if self.knows_old_head else ():
+        for path, version, positions in self._new_lines():
             moved = [at for at in positions if version.keys[at] in neighbours]
             telling = {version.keys[at] for at in moved if is_telling(version.texts[at])}
             if len(telling) < NEIGHBOURS_OF_A_MOVE:
@@ -75,12 +77,12 @@ class Moves:
                 return [place]
         return []
 
-    def _new_place(self, path: str, positions: Sequence[int]) -> Place | None:
-        place = place_at(self.locator, self.trail, path, positions)
+    def _new_place(self, path: str, positions: Sequence[int]) -> FileAnchor | None:
+        place = anchor_at(self.locator, self.trail, path, positions)
         is_new = place and place.is_changed and not (self.here and place.overlaps(self.here))
         return place if is_new else None
 
-    def _new_lines(self) -> Iterator[tuple[str, Version, list[int]]]:
+    def _new_lines(self) -> Iterator[tuple[str, VersionLines, list[int]]]:
         """Each changed file, with the positions of the lines that the trail's head lacked."""
         trail = self.trail
         for path in self.past.touched_since(trail.head):
@@ -89,7 +91,7 @@ class Moves:
             yield path, self.locator.version(path, False), positions
 
 
-def shared_neighbours(trail: Trail, version: Version, position: int) -> int:
+def shared_neighbours(trail: Trail, version: VersionLines, position: int) -> int:
     """How far, above and below together, the lines go on as they did around the trail."""
     count = 0
     for start, step in ((-1, -1), (trail.length, 1)):

@@ -36,8 +36,11 @@ def origins(files: Sequence[FileChange], rules: Sequence[PathRule]) -> dict[str,
             for number, count in sorted(shared.items())
             if _is_a_move(count, len(added), len(removed[number]), files[number])
         ]
-        sources += namesakes[_name(file)] if file.status == "added" else []
-        found[file.path] = _one_per_ruling(file.path, [*found.get(file.path, ()), *sources], rules)
+        if file.status == "added":
+            sources += namesakes[_name(file)]
+        found[file.path] = _one_per_rule_set(
+            file.path, [*found.get(file.path, ()), *sources], rules
+        )
     return found
 
 
@@ -47,12 +50,12 @@ def _is_a_move(shared: int, added: int, removed: int, source: FileChange) -> boo
     return shared >= max(least, min(added, removed) * _LEAST_SHARE)
 
 
-def _one_per_ruling(path: str, sources: Sequence[str], rules: Sequence[PathRule]) -> list[str]:
-    """Of many sources that the same rules match, one says it all."""
-    by_ruling: dict[tuple[bool, ...], str] = {}
+def _one_per_rule_set(path: str, sources: Sequence[str], rules: Sequence[PathRule]) -> list[str]:
+    """One source for each set of matching rules, other than the set that `path` has itself."""
+    by_rule_set: dict[tuple[bool, ...], str] = {}
     for each in (path, *sources):
-        by_ruling.setdefault(tuple(rule.matches(each) for rule in rules), each)
-    return list(by_ruling.values())[1:]
+        by_rule_set.setdefault(tuple(rule.matches(each) for rule in rules), each)
+    return list(by_rule_set.values())[1:]
 
 
 def _lines(file: FileChange, kind: str) -> set[int]:

@@ -30,8 +30,10 @@ class Overrules:
 
     def by_comment(self, claim: Claim, neighbours: Sequence[Claim]) -> Dismissal | None:
         """A dismissal covers its finding, and the same flaw in other words, if no graver."""
+        if not self._comments:
+            return None
         finding = claim.finding
-        for other in neighbours if self._comments else ():
+        for other in neighbours:
             same_category = other.finding.category.casefold() == finding.category.casefold()
             if other is claim or (same_category and other.site.overlaps(claim.site)):
                 for comment, mention in self._dismissed_as(other):

@@ -8,15 +8,15 @@ from quorum.change.model import FileChange, Selection, Skipped
 from quorum.providers.size import text_size
 from quorum.review.plan import PART_BYTES
 
-_NUMBER_AND_SIGN = 8
+# What a line's number and sign usually take. `listing.line_size` gives an upper bound instead.
+_USUAL_GUTTER_BYTES = 8
 
 
 def without_oversized(selection: Selection, could_afford: Callable[[int], bool]) -> Selection:
     """While the change is over the limits, a file that alone takes half of them is a gap."""
     sizes = {file.path: _text_size(file) for file in selection.files}
-    listed = {
-        f.path: sizes[f.path] + _NUMBER_AND_SIGN * sum(map(len, f.hunks)) for f in selection.files
-    }
+    lines = {file.path: sum(map(len, file.hunks)) for file in selection.files}
+    listed = {path: sizes[path] + _USUAL_GUTTER_BYTES * lines[path] for path in sizes}
     total = sum(listed.values())
     gaps = {}
     for path in sorted(listed, key=listed.__getitem__, reverse=True):
@@ -32,4 +32,4 @@ def without_oversized(selection: Selection, could_afford: Callable[[int], bool])
 
 
 def _text_size(file: FileChange) -> int:
-    return sum(text_size(line.text) + 1 for hunk in file.hunks for line in hunk)
+    return sum(text_size(line.text) + 1 for line in file.lines())

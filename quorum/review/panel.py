@@ -12,8 +12,8 @@ from quorum.providers.interface import Origin, ProviderError
 from quorum.providers.model import Model
 from quorum.providers.size import text_size
 from quorum.review.basis import basis_of, unchanged_basis
-from quorum.review.case import AMPLE_ROOM, bare_case, changes_since, fitted
-from quorum.review.citations import Places, places_now
+from quorum.review.case import AMPLE_ROOM, changes_since, claim_alone, fit_evidence
+from quorum.review.citations import HeadLines, places_now
 from quorum.review.conversation import Conclusion, Conversations
 from quorum.review.finding import Vote
 from quorum.review.history import Basis
@@ -22,7 +22,7 @@ from quorum.review.locate import Locator
 from quorum.review.past import Past
 from quorum.review.policy import Policy
 from quorum.review.replies import VoteReply
-from quorum.review.requests import Case, describe_verdict, vote_request
+from quorum.review.requests import VoteEvidence, describe_verdict, vote_request
 from quorum.review.shifts import ShiftedAnswer
 from quorum.review.transcript import Topic
 
@@ -41,7 +41,7 @@ class _Ballot:
 
 
 class Panel:
-    """The voters of one profile. In a transcript, `occasion` follows the name of each."""
+    """Collects one profile's votes on a claim. In a transcript, `occasion` follows each name."""
 
     def __init__(
         self,
@@ -79,7 +79,7 @@ class Panel:
         self._count_reused(votes)
         return Verdict(self._policy.with_votes(claim.finding, votes), basis)
 
-    async def cited_for(self, claim: Claim) -> Places:
+    async def cited_for(self, claim: Claim) -> HeadLines:
         """The code with which a recheck had the claim withdrawn, if that is as it was."""
         head = self._locator.evidence.head
         for recheck in reversed(claim.rechecks):
@@ -88,15 +88,15 @@ class Panel:
                 return places
         return []
 
-    async def vote(self, claim: Claim, cited: Places) -> Verdict:
+    async def vote(self, claim: Claim, cited: HeadLines) -> Verdict:
         """No earlier vote is kept when there is `cited` code, which it may not have seen."""
         earlier = None if cited else await self._run(self._unchanged_basis, claim)
         cast = [vote for vote in claim.finding.votes if earlier and vote.keep is not None]
         self._count_reused(cast)
         ballots = {vote.lens: _Ballot(vote) for vote in cast}
-        case, shown = await self._run(self._case, claim, cited, "")
+        evidence, shown = await self._run(self._evidence, claim, cited, "")
         asked = [lens for lens in self._profile.lenses if lens.id not in ballots]
-        ballots |= await self._poll(claim, case, asked)
+        ballots |= await self._poll(claim, evidence, asked)
         readings = [*(earlier.readings if earlier else ()), *shown, *_readings(ballots)]
         verdict = await self._run(self._verdict, claim, ballots, readings)
         if not self._policy.blocks(claim.finding) or self._policy.blocks(verdict.finding):
@@ -106,8 +106,8 @@ class Panel:
         if not any(ballot.error for ballot in ballots.values()):
             against = [lens for lens in asked if self._is_against(claim, ballots[lens.id].vote)]
             account = await self._run(self._account, claim, readings)
-            case, _ = await self._run(self._case, claim, cited, account)
-            ballots |= await self._poll(claim, case, against)
+            evidence, _ = await self._run(self._evidence, claim, cited, account)
+            ballots |= await self._poll(claim, evidence, against)
             verdict = await self._run(self._verdict, claim, ballots, readings + _readings(ballots))
         errors = [ballot.error for ballot in ballots.values() if ballot.error]
         if any(ballot.has_failed_lookup for ballot in ballots.values()):
@@ -127,17 +127,21 @@ class Panel:
         is_minor = vote.severity and not self._policy.is_grave(claim.finding, vote.severity)
         return not vote.keep or bool(is_minor)
 
-    async def _poll(self, claim: Claim, case: Case, lenses: Sequence[Lens]) -> dict[str, _Ballot]:
+    async def _poll(
+        self, claim: Claim, evidence: VoteEvidence, lenses: Sequence[Lens]
+    ) -> dict[str, _Ballot]:
         by_provider: dict[str, list[Lens]] = {}
         for lens in lenses:
             by_provider.setdefault(lens.provider, []).append(lens)
         async with asyncio.TaskGroup() as group:
             tasks = [
-                group.create_task(self._ask(claim, case, each)) for each in by_provider.values()
+                group.create_task(self._ask(claim, evidence, each)) for each in by_provider.values()
             ]
         return {ballot.vote.lens: ballot for task in tasks for ballot in task.result()}
 
-    async def _ask(self, claim: Claim, case: Case, lenses: Sequence[Lens]) -> list[_Ballot]:
+    async def _ask(
+        self, claim: Claim, evidence: VoteEvidence, lenses: Sequence[Lens]
+    ) -> list[_Ballot]:
         """The lenses share a provider."""
         profile = self._profile_for(claim)
         has_siblings = len(lenses) > 1
@@ -146,7 +150,7 @@ class Panel:
         model = self._models[lenses[0].provider]
         ballots, openings, asked = [], [], []
         for lens in lenses:
-            request = vote_request(profile, case, lens, has_siblings=has_siblings)
+            request = vote_request(profile, evidence, lens, has_siblings=has_siblings)
             shifted = ShiftedAnswer(model, self._locator.evidence, request)
             if earlier := await self._run(shifted.vote):
                 model.count_reuse(earlier.origin)
@@ -158,7 +162,7 @@ class Panel:
         if not asked:
             return ballots
         outcomes = await self._conversations.hold(
-            model, openings, VoteReply, case.rounds, retry_cut_off=True
+            model, openings, VoteReply, evidence.rounds, retry_cut_off=True
         )
         for (lens, shifted), outcome in zip(asked, outcomes, strict=True):
             ballots.append(_ballot(lens, outcome))
@@ -178,15 +182,17 @@ class Panel:
             finding, basis_of(claim, readings, self._voters(claim), self._locator), errors
         )
 
-    def _case(self, claim: Claim, cited: Places, earlier: str) -> tuple[Case, list[Passage]]:
-        case = replace(bare_case(claim, self._profile.lookup_rounds), earlier=earlier)
-        return fitted(case, claim, cited, self._locator, partial(self._room, claim))
+    def _evidence(
+        self, claim: Claim, cited: HeadLines, earlier: str
+    ) -> tuple[VoteEvidence, list[Passage]]:
+        evidence = replace(claim_alone(claim, self._profile.lookup_rounds), earlier=earlier)
+        return fit_evidence(evidence, claim, cited, self._locator, partial(self._room, claim))
 
-    def _room(self, claim: Claim, case: Case) -> int:
+    def _room(self, claim: Claim, evidence: VoteEvidence) -> int:
         """The bytes that the tightest of the voters' windows has left."""
         profile = self._profile_for(claim)
         rooms = (
-            self._models[lens.provider].room(vote_request(profile, case, lens))
+            self._models[lens.provider].room(vote_request(profile, evidence, lens))
             for lens in self._profile.lenses
         )
         return min((room for room in rooms if room is not None), default=AMPLE_ROOM)
@@ -198,7 +204,7 @@ class Panel:
         if earlier is None or not self._policy.blocks(earlier.finding):
             return describe_verdict(claim.finding)
         verdict = describe_verdict(earlier.finding)
-        room = self._room(claim, bare_case(claim, 0)) - text_size(verdict)
+        room = self._room(claim, claim_alone(claim, 0)) - text_size(verdict)
         old = self._past.texts(earlier.basis.head if earlier.basis else earlier.trail.head)
         read = [*readings, *(earlier.basis.readings if earlier.basis else ())]
         head = self._locator.evidence.head

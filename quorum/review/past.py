@@ -8,11 +8,11 @@ from quorum.errors import GitError
 from quorum.evidence.head import Texts
 from quorum.review.align import Opcodes, compare
 from quorum.review.locate import Locator
-from quorum.review.trail import Version
+from quorum.review.trail import VersionLines
 
 
 class Past:
-    """Whatever cannot be fetched any more is None, and never an error."""
+    """Reads the files of earlier commits. What cannot be fetched is None, and never an error."""
 
     def __init__(self, locator: Locator) -> None:
         self._locator = locator
@@ -30,7 +30,8 @@ class Past:
             yield from range(len(new.keys))
             return
         for tag, _, _, start, stop in self.opcodes(old, new):
-            yield from range(start, stop) if tag != "equal" else ()
+            if tag != "equal":
+                yield from range(start, stop)
 
     def _texts(self, commit: str | None) -> Texts | None:
         change = self._change
@@ -41,14 +42,14 @@ class Past:
         tree = change.before if commit == change.base else change.commits.tree(commit)
         return Texts(tree) if tree else None
 
-    def _version(self, commit: str | None, path: str) -> Version | None:
+    def _version(self, commit: str | None, path: str) -> VersionLines | None:
         texts = self.texts(commit)
         with suppress(GitError):
             text = texts.get(path) if texts else None
-            return None if text is None else Version.of_text(text)
+            return None if text is None else VersionLines.of_text(text)
         return None
 
-    def _opcodes(self, old: Version, new: Version) -> Opcodes:
+    def _opcodes(self, old: VersionLines, new: VersionLines) -> Opcodes:
         return compare(old.keys, new.keys)
 
     def _touched_since(self, head: str | None) -> list[str]:

@@ -10,7 +10,7 @@ from quorum.review.trail import Trail
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class FileAnchor:
     """An anchor, with the file that it is in."""
 
     index: DiffIndex
@@ -28,13 +28,13 @@ class Place:
     def is_changed(self) -> bool:
         return any(line.kind != " " for line in self.lines)
 
-    def overlaps(self, other: "Place") -> bool:
+    def overlaps(self, other: "FileAnchor") -> bool:
         return self.index is other.index and self.anchor.overlaps(other.anchor)
 
 
-def place_at(
+def anchor_at(
     locator: Locator, trail: Trail, path: str, positions: Sequence[int], *, removed: bool = False
-) -> Place | None:
+) -> FileAnchor | None:
     """None when those lines hold no code, or should be `removed` and are not."""
     numbers = locator.version(path, removed).numbers
     wanted = [numbers[at] for at in positions if at < len(numbers)]
@@ -43,8 +43,8 @@ def place_at(
     index = locator.index(path, prose=trail.prose)
     kinds = "-" if removed else "+ "
     rows = sorted(row for kind in kinds for row in index.numbered(kind, wanted[0], wanted[-1]))
-    written = [row for row in rows if index.squeezed[row]]
-    if not written:
+    non_blank = [row for row in rows if index.squeezed[row]]
+    if not non_blank:
         return None
-    rows = [row for row in rows if written[0] <= row <= written[-1]]
-    return Place(index, index.cite(rows, trail.column))
+    rows = [row for row in rows if non_blank[0] <= row <= non_blank[-1]]
+    return FileAnchor(index, index.cite(rows, trail.column))

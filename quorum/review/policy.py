@@ -15,7 +15,7 @@ _NEVER_LOW = re.compile(r"CWE-(259|321|798|506|507|510|912|1357)\b", re.IGNORECA
 
 @dataclass(frozen=True, slots=True)
 class Policy:
-    """The rules of one profile."""
+    """Decides, for one profile, what its votes make of a finding and whether that blocks."""
 
     profile: Profile
     fail_on: FailOn
@@ -74,7 +74,8 @@ class Policy:
         gravest = {"keep": True, "severity": "critical"}
         votes = [v.model_copy(update=gravest) if v.keep is None else v for v in finding.votes]
         worst = self.with_votes(finding, votes)
-        return worst.confidence != finding.confidence or self.blocks(worst) > self.blocks(finding)
+        could_block = self.blocks(worst) and not self.blocks(finding)
+        return could_block or worst.confidence != finding.confidence
 
     def _confidence(self, keeps: int) -> Confidence | None:
         reached = (level for level, needed in self.profile.thresholds.items() if keeps >= needed)

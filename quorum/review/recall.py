@@ -12,9 +12,9 @@ from quorum.review.history import SavedFinding
 from quorum.review.ledger import Claim, Site
 from quorum.review.locate import Locator
 from quorum.review.past import Past
-from quorum.review.place import Place
+from quorum.review.place import FileAnchor
 from quorum.review.policy import Policy
-from quorum.review.trail import ALIKE, Version, similarity
+from quorum.review.trail import ALIKE, VersionLines, similarity
 
 
 @dataclass(slots=True)
@@ -47,7 +47,8 @@ class Recaller:
             claims = self._followed(saved) if saved.state == "open" else self._returned(saved)
             recalled.claims += claims
             if saved.state != "open":
-                recalled.passed_on += [] if claims else [saved]
+                if not claims:
+                    recalled.passed_on.append(saved)
             elif self._outlives_this_run(saved, is_found=bool(claims)):
                 recalled.passed_on.append(saved)
             elif not claims:
@@ -72,7 +73,7 @@ class Recaller:
         copy = saved.finding.without_verdict()
         copy = copy.model_copy(update={"trace": (), "first_commit": None})
         copies = [self._locator.claim(copy, each.index, each.anchor) for each in found.copies]
-        # Or pasting the lines, and later deleting the original, would start a new count.
+        # Otherwise, pasting the lines and deleting the original would reset the count of rechecks.
         for each in copies:
             each.rechecks = saved.rechecks
         return claims + copies
@@ -82,7 +83,7 @@ class Recaller:
         place = find(saved)
         return [self._carried(saved, place)] if place else []
 
-    def _carried(self, saved: SavedFinding, place: Place) -> Claim:
+    def _carried(self, saved: SavedFinding, place: FileAnchor) -> Claim:
         head = self._locator.evidence.head
         steps = follow_trace(saved, place.index.file.path, head, self._past)
         first_commit = saved.finding.first_commit or saved.trail.head
@@ -105,7 +106,7 @@ class Recaller:
         trail, base = saved.trail, self._locator.change.base
         if trail.base == base or not trail.length:
             return False
-        empty = Version.of(())
+        empty = VersionLines.of(())
         old = self._past.version(trail.base, trail.base_path) or empty
         new = self._past.version(base, trail.path) or empty
         if trail.is_removed:
@@ -137,7 +138,7 @@ class Recaller:
         texts.load(paths)
         for path in paths:
             text = texts.get(path) or ""
-            number = _line_with_neighbour(saved, Version.of_text(text))
+            number = _line_with_neighbour(saved, VersionLines.of_text(text))
             if number and not (old and old.get(path) == text):
                 return held(saved, digest(text), path, line=number, end_line=number)
         return None
@@ -151,7 +152,7 @@ def held(saved: SavedFinding, scope: str, path: str | None = None, **lines: int)
     return claim
 
 
-def _line_with_neighbour(saved: SavedFinding, version: Version) -> int | None:
+def _line_with_neighbour(saved: SavedFinding, version: VersionLines) -> int | None:
     keys, offset = saved.trail.keys, saved.trail.offset
     neighbours = {*keys[max(offset - 1, 0) : offset], *keys[offset + 1 : offset + 2]}
     for at, text in enumerate(version.texts):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from quorum.errors import GitError
-from quorum.review.citations import Places, cite, places_now
+from quorum.review.citations import HeadLines, cite, places_now
 from quorum.review.fold import by_file, fold
 from quorum.review.history import Citation, SettledRecheck
 from quorum.review.judge import Judge
@@ -112,10 +112,10 @@ class Rechecker:
     def _blockers(self, named: Sequence[Claim], group: Sequence[Claim]) -> list[Claim]:
         """The claims that would each keep the named finding blocking."""
         flaws = [f for f in fold(group, self._policy, self._overrules) if f.finding.blocking]
-        claims = (claim for flaw in flaws for claim in (flaw.claim, *flaw.folded))
         blockers = [
             claim
-            for claim in claims
+            for flaw in flaws
+            for claim in flaw.claims
             if self._policy.blocks(claim.finding)
             and any(claim is each or claim.site.overlaps(each.site) for each in named)
         ]
@@ -125,7 +125,7 @@ class Rechecker:
 
     def _admit(
         self, recheck: Recheck, blockers: Sequence[Claim]
-    ) -> tuple[Places, tuple[Citation, ...]]:
+    ) -> tuple[HeadLines, tuple[Citation, ...]]:
         if any(c.earlier and self._past.is_ahead(c.earlier.trail.head) for c in blockers):
             raise _PostponedError("This run is for an older commit.")
         if any(claim.site.index is None for claim in blockers):
@@ -169,7 +169,7 @@ class Rechecker:
             return False
         return earlier.outcome == "upheld" or bool(places_now(earlier.citations, self._head))
 
-    async def _vote(self, blockers: Sequence[Claim], places: Places) -> str | None:
+    async def _vote(self, blockers: Sequence[Claim], places: HeadLines) -> str | None:
         """Withdraws all of the claims, or gives a reason of the panel's for keeping one."""
         verdicts = []
         for claim in blockers:

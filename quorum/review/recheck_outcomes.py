@@ -1,9 +1,9 @@
 """Says what has become of each recheck, in this run or an earlier one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 
-from quorum.review.citations import Places
+from quorum.review.citations import HeadLines
 from quorum.review.fold import Flaw
 from quorum.review.history import History, RecheckKey, SettledRecheck
 from quorum.review.ledger import Ledger
@@ -25,28 +25,27 @@ def recheck_outcomes(
     asked: Sequence[Recheck], flaws: Sequence[Flaw], history: History, ledger: Ledger
 ) -> tuple[RecheckOutcome, ...]:
     """`history` is the one to be saved. A recheck that counts is listed without its comment too."""
-    claims = [claim for flaw in flaws for claim in (flaw.claim, *flaw.folded)]
+    claims = [claim for flaw in flaws for claim in flaw.claims]
     records = [*(saved.rechecks for saved in history.findings), *(c.rechecks for c in claims)]
     settled = {each.key: each for rechecks in records for each in rechecks}
     blocked = {each.key for flaw in flaws if flaw.finding.blocking for each in flaw.claim.rechecks}
 
-    def outcomes() -> Iterator[RecheckOutcome]:
-        for recheck in one_per_finding(asked):
-            of_it = partial(RecheckOutcome, comment=recheck.number, id=recheck.finding_id)
-            if known := settled.pop(recheck.key, None):
-                yield _of_settled(known, blocked, recheck.places)
-            elif any(mention_named(claim.mentions, recheck) for claim in claims):
-                detail = f"{ledger.postponements.get(recheck.key, _UNHEARD)} {_NOT_COUNTED}"
-                yield of_it(outcome="postponed", detail=detail)
-            else:
-                yield of_it(outcome="refused", detail=_UNKNOWN)
-        yield from (_of_settled(e, blocked) for e in settled.values() if e.outcome != "refused")
-
-    return tuple(sorted(outcomes(), key=lambda each: (each.comment, each.id)))
+    outcomes = []
+    for recheck in one_per_finding(asked):
+        unsettled = partial(RecheckOutcome, comment=recheck.number, id=recheck.finding_id)
+        if known := settled.pop(recheck.key, None):
+            outcomes.append(_of_settled(known, blocked, recheck.places))
+        elif any(mention_named(claim.mentions, recheck) for claim in claims):
+            detail = f"{ledger.postponements.get(recheck.key, _UNHEARD)} {_NOT_COUNTED}"
+            outcomes.append(unsettled(outcome="postponed", detail=detail))
+        else:
+            outcomes.append(unsettled(outcome="refused", detail=_UNKNOWN))
+    outcomes += [_of_settled(e, blocked) for e in settled.values() if e.outcome != "refused"]
+    return tuple(sorted(outcomes, key=lambda each: (each.comment, each.id)))
 
 
 def _of_settled(
-    settled: SettledRecheck, blocked: set[RecheckKey], places: Places = ()
+    settled: SettledRecheck, blocked: set[RecheckKey], places: HeadLines = ()
 ) -> RecheckOutcome:
     # The history knows a cited line by its content, and only the comment has its number.
     cited = [f"{path}:{line}" for path, line in places] or [c.path for c in settled.citations]

@@ -48,6 +48,8 @@ Rating = Annotated[Severity | None, BeforeValidator(_severity)]
 
 
 class _Lenient(BaseModel):
+    """The base of what a model writes. Unknown fields are ignored."""
+
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
@@ -75,6 +77,8 @@ class Proposal(_Lenient):
 
 
 class _Asked(_Lenient):
+    """A look-up, as a model gives it."""
+
     kind: Text = ""
     query: Text = ""
     path: Text = ""
@@ -105,7 +109,7 @@ class Turn(BaseModel):
 
 
 class FinderReply(Turn):
-    """The findings are read one by one, so that a malformed one loses none of the others."""
+    """The finder's reply. Each finding is read by itself, so a malformed one loses no other."""
 
     findings: list[Any] | None = None
 
@@ -136,7 +140,7 @@ class Replacement(_Lenient):
 
 
 class PatchReply(Turn):
-    """No edits means that the model sees no small one that would do."""
+    """A proposed patch. No edits means that the model sees no small one that would do."""
 
     explanation: str | None = None
     edits: list[Replacement] | None = None

@@ -22,7 +22,7 @@ _PLACEHOLDER = re.compile(r"\{\{(lens\.id|lens\.question|panel\.size)\}\}")
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class VoteEvidence:
     """What every voter is shown about one claim."""
 
     claim: str
@@ -59,17 +59,19 @@ def finder_request(
     )
 
 
-def correction_request(request: Request, said: Sequence[str], faults: Sequence[str]) -> Request:
-    """Continues the finder's conversation, to have it mend the findings that it `said`."""
+def correction_request(request: Request, texts: Sequence[str], faults: Sequence[str]) -> Request:
+    """Continues the finder's conversation, to have it mend the findings in `texts`."""
     numbered = "\n".join(f"{number}. {fault}" for number, fault in enumerate(faults, 1))
     messages = (
-        Message("assistant", f'{{"findings": [{", ".join(said)}]}}'),
+        Message("assistant", f'{{"findings": [{", ".join(texts)}]}}'),
         Message("user", _paragraphs(numbered, _prompt("correction"))),
     )
     return replace(request, messages=(*request.messages, *messages), may_continue=False)
 
 
-def vote_request(profile: Profile, case: Case, lens: Lens, *, has_siblings: bool = True) -> Request:
+def vote_request(
+    profile: Profile, evidence: VoteEvidence, lens: Lens, *, has_siblings: bool = True
+) -> Request:
     """A paragraph of the vote prompt that names the lens moves to the end of the request."""
     values = {
         "lens.id": lens.id,
@@ -82,43 +84,44 @@ def vote_request(profile: Profile, case: Case, lens: Lens, *, has_siblings: bool
         filled = _PLACEHOLDER.sub(lambda match: values[match[1]], paragraph)
         (own if "{{lens." in paragraph else shared).append(filled)
     prefix = _paragraphs(
-        fenced("CHANGE", case.change),
-        case.trace and fenced("TRACE", case.trace),
-        fenced("CLAIM", case.claim),
-        _prompt("prose_claim") if case.prose else "",
-        case.cited and _paragraphs(fenced("CITED", case.cited), _prompt("recheck")),
-        case.earlier and _paragraphs(fenced("EARLIER", case.earlier), _prompt("second_vote")),
+        fenced("CHANGE", evidence.change),
+        evidence.trace and fenced("TRACE", evidence.trace),
+        fenced("CLAIM", evidence.claim),
+        _prompt("prose_claim") if evidence.prose else "",
+        evidence.cited and _paragraphs(fenced("CITED", evidence.cited), _prompt("recheck")),
+        evidence.earlier
+        and _paragraphs(fenced("EARLIER", evidence.earlier), _prompt("second_vote")),
     )
     return Request(
-        _system(profile, _paragraphs(*shared, _scale(profile)), case.rounds, "vote_reply"),
+        _system(profile, _paragraphs(*shared, _scale(profile)), evidence.rounds, "vote_reply"),
         (Message("user", _paragraphs(prefix, *own)),),
         VOTE_SCHEMA,
         shared_chars=len(prefix) if has_siblings else None,
-        may_continue=case.rounds > 0,
+        may_continue=evidence.rounds > 0,
     )
 
 
-def patch_request(profile: Profile, finding: Finding, case: Case) -> Request:
+def patch_request(profile: Profile, finding: Finding, evidence: VoteEvidence) -> Request:
     advice = visible(f"Suggested fix: {_one_line(finding.fix, _LONGEST_EXPLANATION)}")
     material = _paragraphs(
-        fenced("CHANGE", case.change),
-        case.trace and fenced("TRACE", case.trace),
-        fenced("CLAIM", case.claim),
+        fenced("CHANGE", evidence.change),
+        evidence.trace and fenced("TRACE", evidence.trace),
+        fenced("CLAIM", evidence.claim),
         fenced("REVIEW", f"{describe_verdict(finding)}\n{advice}"),
     )
     return Request(
-        _system(profile, _prompt("patch"), case.rounds, "patch_reply"),
+        _system(profile, _prompt("patch"), evidence.rounds, "patch_reply"),
         (Message("user", material),),
         PATCH_SCHEMA,
-        may_continue=case.rounds > 0,
+        may_continue=evidence.rounds > 0,
     )
 
 
-def second_patch_request(request: Request, said: PatchReply, fault: str) -> Request:
+def second_patch_request(request: Request, reply: PatchReply, fault: str) -> Request:
     """Continues the conversation, to have the model mend edits that could not be used."""
     again = "No edit was made. Give all of them again without this fault, or none. This is final."
     messages = (
-        Message("assistant", json.dumps(said.model_dump(include={"edits"}))),
+        Message("assistant", json.dumps(reply.model_dump(include={"edits"}))),
         Message("user", _paragraphs(fenced("FAULT", visible(fault)), again)),
     )
     return replace(request, messages=(*request.messages, *messages), may_continue=False)

@@ -35,7 +35,11 @@ class Seal:
     place: str
 
     def close(self, history: History, *, passed: bool, limit_bytes: int) -> str:
-        """Gives up explanations first, then findings that do not block. Never loses one unsaid."""
+        """The history as signed text of at most `limit_bytes`.
+
+        Explanations are given up first, then findings that do not block. If one that blocks has
+        to go, the history records a `Loss`.
+        """
         history = history.model_copy(update={"sources": history.sources[:_MOST_SOURCES]})
 
         def text(findings: Sequence[SavedFinding], start: History = history) -> str:
@@ -102,11 +106,11 @@ def merge(
     """
     by_key = dict(found)
     replaced = [key for history in by_key.values() if history for key in history.sources]
-    heirs = [history for key, history in by_key.items() if history and key not in replaced]
+    current = [history for key, history in by_key.items() if history and key not in replaced]
     lost = [key for key, history in by_key.items() if history is None and key not in replaced]
     read = [key for key in by_key if last_run_passed or key not in lost]
 
-    losses = {loss.key: loss for history in heirs for loss in history.losses}
+    losses = {loss.key: loss for history in current for loss in history.losses}
     losses |= {key: Loss(key=key, detail=unreadable) for key in lost if key not in losses}
     if failed_search:
         losses.setdefault(_FAILED_SEARCH, Loss(key=_FAILED_SEARCH, detail=failed_search))
@@ -114,8 +118,8 @@ def merge(
         losses.pop(_FAILED_SEARCH, None)
     settled = {*read, *(key for key in replaced if key not in (_OVERFLOW.key, _FAILED_SEARCH))}
     return History(
-        findings=tuple(saved for history in heirs for saved in history.findings),
-        legacy=tuple(dict.fromkeys(file for history in heirs for file in history.legacy)),
+        findings=tuple(saved for history in current for saved in history.findings),
+        legacy=tuple(dict.fromkeys(file for history in current for file in history.legacy)),
         losses=tuple(loss for key, loss in losses.items() if key not in settled),
         sources=tuple(dict.fromkeys([*read, *replaced])),
     )

@@ -52,7 +52,7 @@ class Trail(Record):
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Version:
+class VersionLines:
     """The lines of one version of a file that are not blank. A position is an index into them."""
 
     numbers: list[int]
@@ -60,23 +60,23 @@ class Version:
     keys: list[int]
 
     @classmethod
-    def of(cls, lines: Iterable[tuple[int, str]]) -> "Version":
-        written = sorted((number, text) for number, text in lines if text.strip())
-        texts = [text for _, text in written]
-        return cls([number for number, _ in written], texts, list(map(line_key, texts)))
+    def of(cls, lines: Iterable[tuple[int, str]]) -> "VersionLines":
+        non_blank = sorted((number, text) for number, text in lines if text.strip())
+        texts = [text for _, text in non_blank]
+        return cls([number for number, _ in non_blank], texts, list(map(line_key, texts)))
 
     @classmethod
-    def of_text(cls, text: str) -> "Version":
+    def of_text(cls, text: str) -> "VersionLines":
         return cls.of(enumerate(text.split("\n"), 1))
 
     @classmethod
-    def of_side(cls, index: DiffIndex, *, removed: bool) -> "Version":
+    def of_side(cls, index: DiffIndex, *, removed: bool) -> "VersionLines":
         if removed:
             return cls.of((line.old, line.text) for line in index.lines if line.kind != "+")
         return cls.of((line.new, line.text) for line in index.lines if line.kind != "-")
 
     def position(self, number: int) -> int:
-        """That of the line, or of the next that is written."""
+        """That of the line, or of the next that is not blank."""
         return bisect_left(self.numbers, number)
 
     def text(self, positions: range) -> str:

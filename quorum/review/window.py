@@ -23,9 +23,9 @@ def window(index: DiffIndex, anchor: Anchor, budget: int) -> FileChange:
     first = anchor.rows[0]
     within_reach = range(len(index.lines))[max(first - _REACH, 0) : first + _REACH]
     rows = sorted({*_near_real_changes(index, within_reach), *range(first, anchor.rows[-1] + 1)})
-    written = [row for row in rows if index.squeezed[row]]
-    above = [row for row in reversed(written) if row < first]
-    below = [row for row in written if row > first and row not in anchor.rows]
+    non_blank = [row for row in rows if index.squeezed[row]]
+    above = [row for row in reversed(non_blank) if row < first]
+    below = [row for row in non_blank if row > first and row not in anchor.rows]
     outward = [row for pair in zip_longest(above, below) for row in pair if row is not None]
 
     shown: dict[int, Line] = {}
@@ -38,8 +38,8 @@ def window(index: DiffIndex, anchor: Anchor, budget: int) -> FileChange:
             break
         shown[row] = line
 
-    runs = groupby(sorted(shown), key=_run_numbers(index, sorted(shown)).__getitem__)
-    return replace(index.file, hunks=tuple(tuple(shown[row] for row in run) for _, run in runs))
+    runs = _runs(index, sorted(shown))
+    return replace(index.file, hunks=tuple(tuple(shown[row] for row in run) for run in runs))
 
 
 def _near_real_changes(index: DiffIndex, rows: range) -> Iterator[int]:
@@ -57,10 +57,11 @@ def _near_real_changes(index: DiffIndex, rows: range) -> Iterator[int]:
                     yield row
 
 
-def _run_numbers(index: DiffIndex, rows: Sequence[int]) -> dict[int, int]:
-    """Rows share a number when nothing but blank lines stands between them."""
-    numbers = {rows[0]: 0}
+def _runs(index: DiffIndex, rows: Sequence[int]) -> list[list[int]]:
+    """Rows of one hunk stay together when nothing but blank lines stands between them."""
+    runs = [[rows[0]]]
     for previous, row in pairwise(rows):
-        apart = index.hunk_of(row) != index.hunk_of(previous)
-        numbers[row] = numbers[previous] + (apart or any(index.squeezed[previous + 1 : row]))
-    return numbers
+        if index.hunk_of(row) != index.hunk_of(previous) or any(index.squeezed[previous + 1 : row]):
+            runs.append([])
+        runs[-1].append(row)
+    return runs

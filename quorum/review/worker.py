@@ -11,7 +11,7 @@ Arguments = TypeVarTuple("Arguments")
 
 
 class Worker:
-    """One thread, because all the work shares the evidence's caches."""
+    """The one thread for a review's blocking work, all of which shares the evidence's caches."""
 
     def __init__(self) -> None:
         self._executor = ThreadPoolExecutor(1)

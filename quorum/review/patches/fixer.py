@@ -7,7 +7,7 @@ from dataclasses import replace
 from quorum.evidence.credentials import mask
 from quorum.providers.interface import Origin, ProviderError, Request
 from quorum.providers.model import Model
-from quorum.review.case import AMPLE_ROOM, bare_case, fitted
+from quorum.review.case import AMPLE_ROOM, claim_alone, fit_evidence
 from quorum.review.conversation import Conclusion
 from quorum.review.finding import Patch
 from quorum.review.ledger import Claim, Ledger
@@ -15,7 +15,12 @@ from quorum.review.panel import Panel
 from quorum.review.patches.edits import NoPatchError, exact_patch
 from quorum.review.patches.trial import Trial
 from quorum.review.replies import PatchReply
-from quorum.review.requests import Case, on_patched_code, patch_request, second_patch_request
+from quorum.review.requests import (
+    VoteEvidence,
+    on_patched_code,
+    patch_request,
+    second_patch_request,
+)
 from quorum.review.setup import ProfileReview
 from quorum.review.transcript import Topic
 
@@ -61,13 +66,13 @@ class Fixer:
     def _request(self, claim: Claim) -> Request:
         profile = self._policy.profile_for(claim.finding.files)
 
-        def room_with(case: Case) -> int:
-            room = self._model.room(patch_request(profile, claim.finding, case))
+        def room_with(evidence: VoteEvidence) -> int:
+            room = self._model.room(patch_request(profile, claim.finding, evidence))
             return AMPLE_ROOM if room is None else room
 
-        bare = bare_case(claim, profile.lookup_rounds)
-        case, _ = fitted(bare, claim, [], self._locator, room_with)
-        return patch_request(profile, claim.finding, case)
+        bare = claim_alone(claim, profile.lookup_rounds)
+        evidence, _ = fit_evidence(bare, claim, [], self._locator, room_with)
+        return patch_request(profile, claim.finding, evidence)
 
     async def _propose(
         self, claim: Claim, request: Request, after: Origin | None = None
@@ -80,8 +85,8 @@ class Fixer:
         if isinstance(outcome, ProviderError):
             raise NoPatchError(f"The request for a patch failed: {outcome}")
         if not outcome.answer.edits:
-            said = mask(outcome.answer.explanation or "")[:_LONGEST_REASON]
-            raise NoPatchError(f"The model proposed no edit. {said}".strip())
+            reason = mask(outcome.answer.explanation or "")[:_LONGEST_REASON]
+            raise NoPatchError(f"The model proposed no edit. {reason}".strip())
         return outcome
 
     def _trial(self, answer: PatchReply, claim: Claim) -> Trial:
@@ -99,6 +104,6 @@ class Fixer:
             raise NoPatchError(f"A vote on the patch failed: {errors[0]}")
         # It is not enough that the finding would no longer block: a warning is still a flaw.
         if verdict.finding.status != "discarded":
-            said = next((vote.explanation for vote in votes if vote.keep), None) or ""
+            reason = next((vote.explanation for vote in votes if vote.keep), None) or ""
             kept = "The panel keeps the finding with the proposed patch."
-            raise NoPatchError(f"{kept} {said[:_LONGEST_REASON]}".strip())
+            raise NoPatchError(f"{kept} {reason[:_LONGEST_REASON]}".strip())

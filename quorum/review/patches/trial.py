@@ -13,7 +13,7 @@ from quorum.evidence.lookups.patched import PatchedLookups
 from quorum.evidence.model import Lead
 from quorum.evidence.scanner.scan import scan
 from quorum.review.align import compare
-from quorum.review.citations import Places
+from quorum.review.citations import HeadLines
 from quorum.review.diff_index import Anchor, DiffIndex
 from quorum.review.finding import Edit, Patch
 from quorum.review.history import SavedFinding
@@ -51,7 +51,7 @@ class Trial:
         self.past = _Unpatched(self.locator, Texts(before.after))
         self.claim = self._followed(claim)
 
-    def cited(self) -> Places:
+    def cited(self) -> HeadLines:
         """Where each edit starts and ends, which may be far from the finding."""
         edits = self.patch.edits
         spans = [(each.file, self._moved(each.file, each.line, each.end_line)) for each in edits]
