@@ -14,8 +14,8 @@ from quorum.config.model import Config, hash_of
 from quorum.providers.endpoint import Endpoint
 from quorum.providers.identity import declared_identity, provider_identity
 from quorum.providers.interface import Store
+from quorum.review.decision.overrules import expired
 from quorum.review.options import Options
-from quorum.review.overrules import expired
 
 # These change no result, or have no form that is the same on every run.
 _APART = ("fixes", "source", "prompt_files", "warnings", "set_by", "providers", "policy")

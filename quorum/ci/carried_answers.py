@@ -11,7 +11,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from quorum.providers.signing import Signer, pack, unpack
-from quorum.review.history import History, LegacyFile
+from quorum.review.history.model import History, LegacyFile
 
 _FORMAT = "quorum-answers-1"
 _LEGACY_FORMAT = "quorum-state-1"

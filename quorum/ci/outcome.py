@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from quorum.errors import INTERRUPTED
 from quorum.reports import escape, markdown, verdict
 from quorum.reports.annotations import Annotation, annotations
-from quorum.review.history import History
+from quorum.review.history.model import History
 from quorum.review.result import Result
 
 _ICONS = {"failure": "❌ ", "neutral": "⚠️ "}

@@ -29,10 +29,9 @@ from quorum.config.model import Config
 from quorum.errors import ChangeTooLargeError, QuorumError, UsageError, as_quorum_error
 from quorum.evidence.scanner.sarif import read_leads
 from quorum.library.reviewer import decide_change
-from quorum.review.decide import Decision
+from quorum.review.decision.decide import Decision, decide_unread
 from quorum.review.options import Options
 from quorum.review.result import Overruling, Result
-from quorum.review.unread import decide_unread
 
 
 class GateRun:

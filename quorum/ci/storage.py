@@ -11,9 +11,9 @@ from quorum.ci.forges.interface import Forge
 from quorum.providers.interface import Store
 from quorum.providers.signing import Signer
 from quorum.providers.store import DirectoryStore
-from quorum.review.history import History
-from quorum.review.history_directory import HistoryDirectory
-from quorum.review.sealing import Seal, merge, source_key
+from quorum.review.history.directory import HistoryDirectory
+from quorum.review.history.model import History
+from quorum.review.history.sealing import Seal, merge, source_key
 
 _INTRODUCTION = "Quorum keeps its findings and the models' answers here for later runs."
 _UNSIGNED = (

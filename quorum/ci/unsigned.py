@@ -6,7 +6,7 @@ from quorum.change.model import Change
 from quorum.config.model import Config
 from quorum.library.reviewer import decide_change
 from quorum.providers.memory import MemoryStore
-from quorum.review.decide import Decision
+from quorum.review.decision.decide import Decision
 from quorum.review.options import Options
 from quorum.review.result import Usage
 

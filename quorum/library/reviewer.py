@@ -16,8 +16,8 @@ from quorum.providers.model import Connections, open_connections
 from quorum.providers.retry_policy import RetryPolicy, now
 from quorum.providers.signing import Signer
 from quorum.providers.store import DirectoryStore
-from quorum.review.decide import Decision
-from quorum.review.history_directory import HistoryDirectory
+from quorum.review.decision.decide import Decision
+from quorum.review.history.directory import HistoryDirectory
 from quorum.review.options import Notices, Options
 from quorum.review.pipeline import review
 from quorum.review.result import Result

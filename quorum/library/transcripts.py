@@ -10,8 +10,8 @@ from quorum.providers.endpoint import Endpoint
 from quorum.providers.store import make_ignored_directory
 from quorum.providers.text import keys_of, without_secrets
 from quorum.reports.transcript import pages
+from quorum.review.asking.transcript import Transcript
 from quorum.review.result import Result
-from quorum.review.transcript import Transcript
 
 
 class TranscriptFolder:

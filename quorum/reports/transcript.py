@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from quorum.providers.interface import Exchange, Request
 from quorum.reports.escape import line, plain
+from quorum.review.asking.transcript import Topic, Transcript
 from quorum.review.finding import Finding
 from quorum.review.result import Result
-from quorum.review.transcript import Topic, Transcript
 
 INDEX = "index.txt"
 

@@ -1,1 +1,1 @@
-"""Finder, panel and policy: from a change and its evidence to a result."""
+"""From a change and its evidence to a result. `pipeline.py` runs the stages in order."""

@@ -11,7 +11,7 @@ from typing import Literal
 from quorum.providers.interface import Origin, ProviderError
 from quorum.review.diff_index import Anchor, DiffIndex
 from quorum.review.finding import FINDER, Finding
-from quorum.review.history import (
+from quorum.review.history.model import (
     Basis,
     Mention,
     RecheckKey,
@@ -20,9 +20,9 @@ from quorum.review.history import (
     Withdrawal,
     in_order,
 )
-from quorum.review.parts import Part
+from quorum.review.history.trail import Trail
+from quorum.review.planning.parts import Part
 from quorum.review.result import GapReason
-from quorum.review.trail import Trail
 
 _MOST_REFUSALS = 10
 

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from quorum.change.model import Flag
 from quorum.evidence.model import Lead
 from quorum.providers.interface import Store
+from quorum.review.asking.transcript import Transcript
 from quorum.review.finding import Dismissal
-from quorum.review.history import History, RecheckKey
+from quorum.review.history.model import History, RecheckKey
 from quorum.review.result import Overruling, Usage
-from quorum.review.transcript import Transcript
 
 if TYPE_CHECKING:
-    from quorum.review.decide import Decision
+    from quorum.review.decision.decide import Decision
 
 
 @dataclass(frozen=True, slots=True)

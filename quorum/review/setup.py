@@ -16,26 +16,25 @@ from quorum.evidence.scanner.scan import scan
 from quorum.providers.endpoint import Endpoint
 from quorum.providers.model import Model
 from quorum.providers.text import keys_of
+from quorum.review.asking.conversation import Conversations
 from quorum.review.budget import Budget
-from quorum.review.conversation import Conversations
-from quorum.review.decide import Proceedings
-from quorum.review.find import Finder
-from quorum.review.history import History
-from quorum.review.judge import Judge
-from quorum.review.leads import SortedLeads, sort_leads
+from quorum.review.decision.decide import Proceedings
+from quorum.review.decision.overrules import Overrules
+from quorum.review.finder.find import Finder
+from quorum.review.finder.locate import Locator
+from quorum.review.history.migration import migrate
+from quorum.review.history.model import History
+from quorum.review.history.past import Past
+from quorum.review.history.recall import Recalled, Recaller
 from quorum.review.ledger import Ledger, PartEntry
-from quorum.review.locate import Locator
-from quorum.review.migration import migrate
 from quorum.review.options import Options, Progress
-from quorum.review.origins import origins
-from quorum.review.overrules import Overrules
-from quorum.review.oversized import without_oversized
-from quorum.review.panel import Panel
-from quorum.review.past import Past
-from quorum.review.plan import Plan, estimate, plan
-from quorum.review.policy import Policy
-from quorum.review.recall import Recalled, Recaller
-from quorum.review.recheck import Rechecker
+from quorum.review.planning.leads import SortedLeads, sort_leads
+from quorum.review.planning.origins import origins
+from quorum.review.planning.plan import Plan, estimate, plan, without_oversized
+from quorum.review.rechecks.hear import Rechecker
+from quorum.review.voting.judge import Judge
+from quorum.review.voting.panel import Panel
+from quorum.review.voting.policy import Policy
 from quorum.review.worker import Worker
 
 
@@ -55,7 +54,7 @@ class ProfileReview:
     rechecker: Rechecker
 
 
-class Review:
+class ReviewRun:
     """What the profiles of one review share. Making one parses and runs git, so use the worker."""
 
     def __init__(
@@ -81,7 +80,7 @@ class Review:
             replace(lead, summary=keys.mask(lead.summary), fix=keys.mask(lead.fix))
             for lead in options.leads
         ]
-        self._given = sort_leads(given, change, self._selection) if given else SortedLeads()
+        self._given_leads = sort_leads(given, change, self._selection) if given else SortedLeads()
         self._origins = origins(change.files, config.paths)
         self._history = options.history or History()
         self._recalled: dict[str, Recalled] = {}
@@ -106,7 +105,7 @@ class Review:
             history=self._history,
             recalled=self._recalled,
             selection=self._selection,
-            leads=self._given,
+            leads=self._given_leads,
             base=self._change.base,
             head=self._change.head,
             stopped=self.budget.stopped,
@@ -132,36 +131,27 @@ class Review:
     def _stages(self, policy: Policy, locator: Locator, past: Past) -> ProfileReview:
         profile, evidence, config = policy.profile, locator.evidence, self._config
         planned = plan(policy, self.models[profile.finder], locator, config.limits.review_tokens)
-        talks = Conversations(
+        conversations = Conversations(
             evidence.lookups,
             self.worker,
             self.budget,
             self.report_progress,
             self._options.transcript,
         )
-        panel = Panel(policy, self.models, locator, past, talks)
+        panel = Panel(policy, self.models, locator, past, conversations)
         overrules = Overrules(config.ignore, self._options)
         judge = Judge(panel, policy, overrules, self.ledger, config.limits.findings)
         return ProfileReview(
             id=profile.id,
             gating=profile.gating,
             policy=policy,
-            conversations=talks,
+            conversations=conversations,
             plan=planned,
             parts=self.ledger.add_parts(profile.id, planned.parts),
-            finder=Finder(profile, planned, evidence, talks, self._options.store),
+            finder=Finder(profile, planned, evidence, conversations, self._options.store),
             locator=locator,
             judge=judge,
-            rechecker=Rechecker(
-                panel=panel,
-                judge=judge,
-                policy=policy,
-                overrules=overrules,
-                ledger=self.ledger,
-                locator=locator,
-                past=past,
-                worker=self.worker,
-            ),
+            rechecker=Rechecker(judge, locator, past, self.worker),
         )
 
     def _could_afford(self, size: int) -> bool:
@@ -188,7 +178,11 @@ class Review:
 
     def _leads(self, *, scans: bool) -> list[Lead]:
         own = scan(self._change, self._selection.files) if scans else []
-        return [*own, *starmap(lockfile_lead, self._selection.suspicions), *self._given.on_change]
+        return [
+            *own,
+            *starmap(lockfile_lead, self._selection.suspicions),
+            *self._given_leads.on_change,
+        ]
 
     def _gather(self, apart: bool) -> Evidence:
         is_excluded = matcher(self._config.exclude)

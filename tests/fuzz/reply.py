@@ -12,7 +12,7 @@ import atheris
 with atheris.instrument_imports(include=["quorum"]):
     from quorum.providers.interface import ProviderError, Reply
     from quorum.providers.replies import read_object
-    from quorum.review.replies import FinderReply, VoteReply
+    from quorum.review.asking.replies import FinderReply, VoteReply
 
 # The JSON parser is compiled and gives the fuzzer no coverage, so the upper bytes spell tokens.
 TOKENS = (

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from quorum.change.model import FileChange, Line
 from quorum.evidence.listing import list_files, visible
 from quorum.providers.size import text_size
-from quorum.review.parts import halve, split
+from quorum.review.planning.parts import halve, split
 from tests.support.model import completion, finding, vote
 from tests.support.samples import diff_of
 

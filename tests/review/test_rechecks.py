@@ -9,8 +9,8 @@ from quorum.change.local import read_range
 from quorum.library.reviewer import decide_change
 from quorum.providers.signing import Signer
 from quorum.reports.formats import render
+from quorum.review.history.sealing import Seal
 from quorum.review.options import Options, Recheck
-from quorum.review.sealing import Seal
 from tests.support.model import after_lookups, finding, outage, read, vote
 
 VIEW = "def export(request):\n    rows = load(request)\n    return dump_everything(rows)\n"

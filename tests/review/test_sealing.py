@@ -5,9 +5,9 @@ import random
 import pytest
 
 from quorum.providers.signing import Signer
-from quorum.review.history import History, SavedFinding
-from quorum.review.sealing import Seal, merge, source_key
-from quorum.review.trail import Trail
+from quorum.review.history.model import History, SavedFinding
+from quorum.review.history.sealing import Seal, merge, source_key
+from quorum.review.history.trail import Trail
 from tests.reports.results import finding, lesser, votes
 
 SEAL = Seal(Signer.from_secret("secret"), "org/app")

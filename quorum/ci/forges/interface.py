@@ -15,7 +15,7 @@ from quorum.ci.job import Job
 from quorum.ci.outcome import GateOutcome
 from quorum.errors import QuorumError
 from quorum.providers.signing import Signer
-from quorum.review.history import Loss
+from quorum.review.history.model import Loss
 
 SERVER_URL = re.compile(r"https?://[^\s/@?#]+(/[^\s?#]*)?")
 """The form of a forge's address, to which credentials are sent."""

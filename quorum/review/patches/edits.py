@@ -15,10 +15,10 @@ from quorum.change.model import FileChange, Line
 from quorum.evidence.credentials import MASK, mask
 from quorum.evidence.flags import flags_of
 from quorum.evidence.listing import visible
+from quorum.review.asking.replies import Replacement
+from quorum.review.finder.locate import Locator
 from quorum.review.finding import Edit, Patch
-from quorum.review.locate import Locator
 from quorum.review.patches.parsers import still_parses
-from quorum.review.replies import Replacement
 from quorum.review.unified import patch_of, split_lines
 
 MOST_REPLACEMENTS = 10

@@ -7,22 +7,22 @@ from dataclasses import replace
 from quorum.evidence.credentials import mask
 from quorum.providers.interface import Origin, ProviderError, Request
 from quorum.providers.model import Model
-from quorum.review.case import AMPLE_ROOM, claim_alone, fit_evidence
-from quorum.review.conversation import Conclusion
-from quorum.review.finding import Patch
-from quorum.review.ledger import Claim, Ledger
-from quorum.review.panel import Panel
-from quorum.review.patches.edits import NoPatchError, exact_patch
-from quorum.review.patches.trial import Trial
-from quorum.review.replies import PatchReply
-from quorum.review.requests import (
+from quorum.review.asking.conversation import Conclusion
+from quorum.review.asking.replies import PatchReply
+from quorum.review.asking.requests import (
     VoteEvidence,
     on_patched_code,
     patch_request,
     second_patch_request,
 )
+from quorum.review.asking.transcript import Topic
+from quorum.review.finding import Patch
+from quorum.review.ledger import Claim, Ledger
+from quorum.review.patches.edits import NoPatchError, exact_patch
+from quorum.review.patches.trial import Trial
 from quorum.review.setup import ProfileReview
-from quorum.review.transcript import Topic
+from quorum.review.voting.panel import Panel
+from quorum.review.voting.vote_evidence import AMPLE_ROOM, claim_alone, fit_evidence
 
 _LONGEST_REASON = 300
 _OCCASION = ", on the patched code"
@@ -94,8 +94,10 @@ class Fixer:
         return Trial(patch, claim, self._policy.profile, self._locator)
 
     async def _vote(self, trial: Trial) -> None:
-        talks = replace(self._conversations, lookups=trial.lookups)
-        panel = Panel(self._policy, self._models, trial.locator, trial.past, talks, _OCCASION)
+        conversations = replace(self._conversations, lookups=trial.lookups)
+        panel = Panel(
+            self._policy, self._models, trial.locator, trial.past, conversations, _OCCASION
+        )
         self._ledger.votes += len(self._policy.profile.lenses)
         verdict = await panel.vote(trial.claim, trial.cited())
         self._ledger.votes_done += len(self._policy.profile.lenses)

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from quorum.errors import first_cause, name_of
-from quorum.review.decide import Decision
+from quorum.review.decision.decide import Decision
 from quorum.review.finding import Finding, Patch
 from quorum.review.ledger import Claim
 from quorum.review.patches.edits import NoPatchError
 from quorum.review.patches.fixer import Fixer
-from quorum.review.setup import Review
+from quorum.review.setup import ReviewRun
 
 Outcomes = dict[Finding, Patch | str]
 """Each finding's patch, or why it has none."""
@@ -22,30 +22,30 @@ _OVER_LIMIT = "The review reached a limit on time, tokens or money before a patc
 
 
 async def with_patches(
-    decision: Decision, whole: Review, announce: Callable[[Decision], None]
+    decision: Decision, run: ReviewRun, announce: Callable[[Decision], None]
 ) -> Decision:
     wanted = [*decision.result.blocking, *decision.result.would_block]
-    announce(_with_outcomes(decision, dict.fromkeys(wanted, _INTERRUPTED), whole))
+    announce(_with_outcomes(decision, dict.fromkeys(wanted, _INTERRUPTED), run))
     outcomes: Outcomes = {}
-    if not whole.budget.stopped:
+    if not run.budget.stopped:
         with _explaining_failure(wanted, outcomes):
-            await _fix_all(wanted, outcomes, whole)
-    unmade = dict.fromkeys(wanted, _OVER_LIMIT if whole.profiles else _NO_MODEL)
-    return _with_outcomes(decision, {**unmade, **outcomes}, whole)
+            await _fix_all(wanted, outcomes, run)
+    unmade = dict.fromkeys(wanted, _OVER_LIMIT if run.profiles else _NO_MODEL)
+    return _with_outcomes(decision, {**unmade, **outcomes}, run)
 
 
-async def _fix_all(wanted: Sequence[Finding], outcomes: Outcomes, whole: Review) -> None:
+async def _fix_all(wanted: Sequence[Finding], outcomes: Outcomes, run: ReviewRun) -> None:
     async def fix(finding: Finding, fixer: Fixer, claim: Claim) -> None:
         with _explaining_failure([finding], outcomes):
             outcomes[finding] = await fixer.fix(claim)
-        whole.ledger.patches_done += 1
-        whole.report_progress()
+        run.ledger.patches_done += 1
+        run.report_progress()
 
-    whole.ledger.patches = len(wanted)
-    async with whole.budget.enforcing(), asyncio.TaskGroup() as tasks:
-        whole.report_progress()
-        for profile in whole.profiles:
-            fixer = Fixer(profile, whole.models, whole.ledger)
+    run.ledger.patches = len(wanted)
+    async with run.budget.enforcing(), asyncio.TaskGroup() as tasks:
+        run.report_progress()
+        for profile in run.profiles:
+            fixer = Fixer(profile, run.models, run.ledger)
             claims = {flaw.finding.identity: flaw.claim for flaw in profile.judge.flaws()}
             for each in wanted:
                 if each.profile == profile.id:
@@ -65,7 +65,7 @@ def _explaining_failure(findings: Sequence[Finding], outcomes: Outcomes) -> Iter
 
 
 def _with_outcomes(
-    decision: Decision, outcomes: Mapping[Finding, Patch | str], whole: Review
+    decision: Decision, outcomes: Mapping[Finding, Patch | str], run: ReviewRun
 ) -> Decision:
     def settled(finding: Finding) -> Finding:
         outcome = outcomes.get(finding)
@@ -73,6 +73,6 @@ def _with_outcomes(
         return finding.model_copy(update={field: outcome})
 
     result = decision.result
-    meta = result.meta.model_copy(update={"usage": whole.budget.usage()})
+    meta = result.meta.model_copy(update={"usage": run.budget.usage()})
     kept = tuple(map(settled, result.kept))
     return replace(decision, result=result.model_copy(update={"kept": kept, "meta": meta}))

@@ -12,15 +12,15 @@ from quorum.evidence.head import Head, Texts
 from quorum.evidence.lookups.patched import PatchedLookups
 from quorum.evidence.model import Lead
 from quorum.evidence.scanner.scan import scan
-from quorum.review.align import compare
-from quorum.review.citations import HeadLines
 from quorum.review.diff_index import Anchor, DiffIndex
+from quorum.review.finder.locate import Locator
 from quorum.review.finding import Edit, Patch
-from quorum.review.history import SavedFinding
+from quorum.review.history.align import compare
+from quorum.review.history.model import SavedFinding
+from quorum.review.history.past import Past
 from quorum.review.ledger import Claim
-from quorum.review.locate import Locator
-from quorum.review.past import Past
 from quorum.review.patches.edits import NoPatchError, applied
+from quorum.review.rechecks.citations import HeadLines
 from quorum.review.unified import split_lines
 
 

@@ -21,7 +21,7 @@ from quorum.ci.forges.github.queries import (
 )
 from quorum.ci.forges.interface import ForgeError
 from quorum.ci.job import Job
-from quorum.review.sealing import state_of
+from quorum.review.history.sealing import state_of
 
 _WHOLE_HISTORIES = 3
 _COMMITS_PAST_A_HISTORY = 10

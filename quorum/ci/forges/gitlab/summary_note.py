@@ -20,8 +20,8 @@ from quorum.ci.forges.line_comments import gate_key
 from quorum.ci.outcome import GateOutcome
 from quorum.providers.signing import Signer
 from quorum.reports.gitlab_markdown import for_gitlab
-from quorum.review.history import Loss
-from quorum.review.sealing import state_of
+from quorum.review.history.model import Loss
+from quorum.review.history.sealing import state_of
 
 # A user can give each emoji once, and a new receipt goes up before the last one comes down.
 _RECEIPTS = ("shield", "lock", "closed_lock_with_key", "lock_with_ink_pen", "key", "mag", "label")

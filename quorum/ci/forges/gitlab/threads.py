@@ -14,7 +14,7 @@ from quorum.reports.annotations import Annotation
 from quorum.reports.escape import code, cut, markdown
 from quorum.reports.gitlab_markdown import for_gitlab
 from quorum.review.finding import Finding
-from quorum.review.history import History
+from quorum.review.history.model import History
 from quorum.review.result import Resolved, Result
 
 _MARKER = re.compile(r"<!-- quorum-finding (\w+) (\w+) (\w+) (open|ended) -->")

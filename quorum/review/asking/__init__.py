@@ -1,0 +1,1 @@
+"""How the finder, the voters and the patcher are asked, and how their replies are read."""

@@ -1,0 +1,1 @@
+"""Findings between runs: what is saved, and how it is followed into the next commit."""

@@ -1,0 +1,1 @@
+"""Stage 4: a blocking finding is heard again, with the code that a comment points to."""

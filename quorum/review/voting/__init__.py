@@ -1,0 +1,1 @@
+"""Stage 3: claims are folded into flaws, and the panel votes on each."""
