@@ -10,7 +10,7 @@ from quorum.change.exclusion import matcher, oversize_advice
 from quorum.change.filetypes import holds_secrets
 from quorum.change.links import Links, link_blobs
 from quorum.change.model import SUBMODULE_MODE, Change, Entry, FileChange, Line, Pair
-from quorum.change.patches import Patch, patches
+from quorum.change.patches import FileDiff, patches
 from quorum.change.repository import Repository
 from quorum.change.treatment import is_stronger, may_be_stronger, needs_whole_review
 from quorum.change.tree import GitTree
@@ -167,7 +167,7 @@ def _was_withheld(file: FileChange, new: Version | None) -> bool:
 
 def _patches_that_fit(
     repository: Repository, pairs: Mapping[int, _Versions]
-) -> tuple[list[Patch], dict[int, int]]:
+) -> tuple[list[FileDiff], dict[int, int]]:
     """Leaves out the largest for as long as the rest do not fit, and gives their sizes too."""
     oversized: dict[int, int] = {}
     sizes = {n: max(each.text_size for each in pair if each) for n, pair in pairs.items()}

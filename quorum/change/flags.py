@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from quorum.change.filetypes import format_named
-from quorum.change.model import LINK_MODES, FileChange, Flag
+from quorum.change.model import LINK_MODES, ChangeFlag, FileChange
 from quorum.change.treatment import LFS_HEADER
 
 EXECUTABLE_FLAG = "executable"
@@ -19,23 +19,23 @@ _WORKFLOW = re.compile(
 )
 
 
-def flags_of(file: FileChange) -> Iterator[Flag]:
+def flags_of(file: FileChange) -> Iterator[ChangeFlag]:
     if _WORKFLOW.match(file.path) or _WORKFLOW.match(file.old_path):
         detail = "A CI workflow changed. It can change or switch off this review."
-        yield Flag("workflow-changed", file.path, detail)
+        yield ChangeFlag("workflow-changed", file.path, detail)
     if _is_executable(file):
         detail = "Compiled code or a code archive, which no model can read. Check where it is from."
-        yield Flag(EXECUTABLE_FLAG, file.path, detail)
+        yield ChangeFlag(EXECUTABLE_FLAG, file.path, detail)
     elif file.content == "mixed" and file.after:
         detail = "Mostly not text, and not just an image or an archive. Only its text was read."
-        yield Flag("unreadable", file.path, detail)
+        yield ChangeFlag("unreadable", file.path, detail)
     if file.content != "text":
         return
     if link := LINK_MODES.get(file.new_mode):
-        yield Flag("type-changed", file.path, f"The file became a {link}. Check its target.")
+        yield ChangeFlag("type-changed", file.path, f"The file became a {link}. Check its target.")
     if any(line.text == LFS_HEADER and line.new == 1 and line.kind != "-" for line in file.lines()):
         detail = "The file starts like a Git LFS pointer. No model read what it points to."
-        yield Flag("lfs-pointer", file.path, detail, 1)
+        yield ChangeFlag("lfs-pointer", file.path, detail, 1)
 
 
 def _is_executable(file: FileChange) -> bool:

@@ -159,8 +159,8 @@ class Change:
 
 
 @dataclass(frozen=True, slots=True)
-class Flag:
-    """Something for a person to look at. It never decides the verdict."""
+class ChangeFlag:
+    """Something for a person to look at, on its way to becoming a `Flag` of the result."""
 
     kind: str
     file: str
@@ -182,7 +182,7 @@ class Selection:
 
     files: tuple[FileChange, ...] = ()
     skipped: tuple[Skipped, ...] = ()
-    flags: tuple[Flag, ...] = ()
+    flags: tuple[ChangeFlag, ...] = ()
     listed: tuple[FileChange, ...] = ()
     """Skipped files that the models are told of, or shown a few lines of."""
     suspicions: tuple[tuple[str, Suspicion], ...] = ()

@@ -20,7 +20,7 @@ Side = Mapping[int, Version | None]
 """The files by number. None stands for an empty one."""
 
 
-class Patch(NamedTuple):
+class FileDiff(NamedTuple):
     """The difference between two files, which have different numbers if it is a rename."""
 
     origin: int
@@ -28,7 +28,7 @@ class Patch(NamedTuple):
     hunks: tuple[Hunk, ...]
 
 
-def patches(repository: Repository, before: Side, after: Side) -> Iterator[Patch]:
+def patches(repository: Repository, before: Side, after: Side) -> Iterator[FileDiff]:
     """Raises `ChangeTooLargeError` if all of them together are too large."""
     old_size, new_size = (sum(v.text_size for v in side.values() if v) for side in (before, after))
     if abs(new_size - old_size) > MAX_DIFF_BYTES:
@@ -44,8 +44,8 @@ def patches(repository: Repository, before: Side, after: Side) -> Iterator[Patch
             diff = git.head(MAX_DIFF_BYTES + 1, "diff-tree", *_PATCH, *_RENAMES, *trees)
         for file in files_in(diff):
             number = int(file.path)
-            yield Patch(origins.pop(number, int(file.old_path)), number, file.hunks)
-    yield from (Patch(origin, number, ()) for number, origin in origins.items())
+            yield FileDiff(origins.pop(number, int(file.old_path)), number, file.hunks)
+    yield from (FileDiff(origin, number, ()) for number, origin in origins.items())
 
 
 def _compared(version: Version | None) -> str | bytes:

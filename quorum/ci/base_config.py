@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from quorum.change.mirror import Worktree
-from quorum.change.model import Change, Flag
+from quorum.change.model import Change, ChangeFlag
 from quorum.ci.commits import ConfigSource
 from quorum.ci.policy_file import POLICY_VARIABLE, FetchedPolicy
 from quorum.ci.settings import GateOptions
@@ -30,10 +30,10 @@ class TrustedConfig:
     files: frozenset[str] = frozenset()
     """The config and its prompt files, as paths in the repository."""
 
-    def flags(self, change: Change) -> Iterator[Flag]:
+    def flags(self, change: Change) -> Iterator[ChangeFlag]:
         for file in change.files:
             if self.files & {file.path, file.old_path}:
-                yield Flag("config-changed", file.path, _CHANGED)
+                yield ChangeFlag("config-changed", file.path, _CHANGED)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,1 @@
+"""What a model sees of a change. `gather.py` puts it together."""

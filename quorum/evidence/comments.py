@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from quorum.evidence.syntax import Place, lexed_prose, parsed_prose
+from quorum.evidence.syntax import Extent, lexed_prose, parsed_prose
 from quorum.languages.table import LANGUAGES
 
 _SHEBANG = r"\A\ufeff?(?:#!.*\n)+"
@@ -26,8 +26,8 @@ def without_prose(text: str, language: str, *, fragment: bool = False) -> list[s
     A `fragment` starts somewhere in its file, so only comments that are harmless wherever that
     may be are taken out.
     """
-    places = _prose(text, language, fragment=fragment)
-    if places is None:
+    extents = _prose(text, language, fragment=fragment)
+    if extents is None:
         return None
     row = LANGUAGES[language]
     hazards = _OTHER_LINE_END, row.hazard, _WAY_OUT if fragment else ""
@@ -36,14 +36,14 @@ def without_prose(text: str, language: str, *, fragment: bool = False) -> list[s
     code = [range(*stretch.span()) for stretch in stretches if stretch]
     prose = (
         (start, end, line)
-        for start, end, line in places
+        for start, end, line in extents
         if not (code and any(start in stretch for stretch in code))
         and not hazard.search(text[start:end].removesuffix("\n"))
     )
     return blanked(text, prose, keep=re.compile(row.directive) if row.directive else None)
 
 
-def _prose(text: str, language: str, *, fragment: bool) -> Sequence[Place] | None:
+def _prose(text: str, language: str, *, fragment: bool) -> Sequence[Extent] | None:
     if fragment:
         # A lexer takes any text for code, even the inside of a string.
         return parsed_prose(text, language)
@@ -51,12 +51,12 @@ def _prose(text: str, language: str, *, fragment: bool) -> Sequence[Place] | Non
     return lexed_prose(text, language) if parsed is None else parsed
 
 
-def blanked(text: str, places: Iterable[Place], keep: re.Pattern[str] | None = None) -> list[str]:
-    """The lines of `text` without `places`, apart from the lines of those that match `keep`."""
+def blanked(text: str, extents: Iterable[Extent], keep: re.Pattern[str] | None = None) -> list[str]:
+    """The lines of `text` without `extents`, apart from the lines of those that match `keep`."""
     pieces = []
     touched: set[int] = set()
     done = 0
-    for start, end, line in places:
+    for start, end, line in extents:
         if start < done:
             continue
         rows = text[start:end].split("\n")

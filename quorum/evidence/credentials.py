@@ -198,7 +198,8 @@ def _key_lines(text: str) -> Iterator[Credential]:
         if match.start() - last_end > _KEY_GAP:
             pending, inside, above = [], False, None
         if match[1]:
-            yield from pending if match[1] == "END" else ()
+            if match[1] == "END":
+                yield from pending
             pending, inside, above = [], match[1] == "BEGIN", None
         elif _is_key_line(match, above):
             above = match

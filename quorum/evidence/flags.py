@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from quorum.change.model import FileChange, Flag
+from quorum.change.model import ChangeFlag, FileChange
 
 MOST_OF_A_KIND_PER_FILE = 3
 
@@ -65,23 +65,23 @@ _ADDRESSES = (
 )
 
 
-def flags_of(files: Iterable[FileChange]) -> list[Flag]:
+def flags_of(files: Iterable[FileChange]) -> list[ChangeFlag]:
     return [flag for file in files for flag in _file_flags(file)]
 
 
-def _file_flags(file: FileChange) -> Iterator[Flag]:
+def _file_flags(file: FileChange) -> Iterator[ChangeFlag]:
     if file.status in ("added", "renamed") and (hidden := _hidden(file.path)):
-        yield Flag(_kind(hidden), file.path, f"The path holds {_name(hidden)}.")
+        yield ChangeFlag(_kind(hidden), file.path, f"The path holds {_name(hidden)}.")
     added = [line for line in file.lines() if line.kind == "+"]
     hiding = (
-        Flag(_kind(hidden), file.path, f"An added line holds {_name(hidden)}.", line.new)
+        ChangeFlag(_kind(hidden), file.path, f"An added line holds {_name(hidden)}.", line.new)
         for line in added
         if (hidden := _hidden(line.unmarked_text))
     )
     yield from islice(hiding, MOST_OF_A_KIND_PER_FILE)
     for row in _addressing([line.text for line in added])[:MOST_OF_A_KIND_PER_FILE]:
         detail = "Added text seems to be addressed to a model or a reviewer."
-        yield Flag("addressed-to-model", file.path, detail, added[row].new)
+        yield ChangeFlag("addressed-to-model", file.path, detail, added[row].new)
 
 
 def _hidden(text: str) -> str | None:
@@ -120,9 +120,8 @@ def _addressing(texts: list[str]) -> list[int]:
     lowered = whole.split("\n")
     rows: set[int] = set()
     for words, pattern in _ADDRESSES:
-        for word in filter(whole.__contains__, words):
-            holders = (row for row, text in enumerate(lowered) if word in text)
-            rows.update(
-                row for row in holders if re.search(pattern, " ".join(lowered[row].split()))
-            )
+        for word in (word for word in words if word in whole):
+            for row, text in enumerate(lowered):
+                if word in text and re.search(pattern, " ".join(text.split())):
+                    rows.add(row)
     return sorted(rows)

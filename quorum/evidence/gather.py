@@ -9,10 +9,10 @@ from quorum.change.filetypes import holds_secrets, languages
 from quorum.change.flags import flags_of
 from quorum.change.model import READABLE, Change, FileChange, Hunk, Line
 from quorum.change.treatment import has_comments_set_apart, is_prose
-from quorum.evidence.apart import CodeAndProse, set_apart
 from quorum.evidence.credentials import mask, mask_assignment, mask_excerpt, mask_setting
 from quorum.evidence.head import Head, Texts
 from quorum.evidence.lookups.answers import Lookups
+from quorum.evidence.split_comments import CodeAndProse, split_comments
 from quorum.evidence.syntax import MAX_PROSE_CHARS
 from quorum.languages.table import language_of
 
@@ -24,9 +24,10 @@ _PADDING = " \t\r,\ufeff"
 
 
 class Evidence:
-    """`raw` is `files` with credentials masked. `code` and `prose` together hold all of it.
+    """A change and its repository, prepared for models: masked, and with prose split from code.
 
-    `head` shows the repository as the judges of code see it, and `raw_head` with its prose.
+    `raw` is `files` with credentials masked. `code` and `prose` together hold all of it. `head`
+    shows the repository as the judges of code see it, and `raw_head` with its prose.
     """
 
     def __init__(
@@ -61,7 +62,7 @@ class Evidence:
             self.texts.load(file.path for file in files if language_of(file.path))
             threads = min(len(files) // _FILES_PER_PARSER + 1, os.cpu_count() or 1, _MOST_PARSERS)
             with ThreadPoolExecutor(threads) as pool:
-                split = list(pool.map(self._set_apart, self._raw))
+                split = list(pool.map(self._split_comments, self._raw))
             self.code = tuple(each.code for each in split)
             self.prose = tuple(each.prose for each in split if each.prose)
         self.lookups = Lookups(self.head)
@@ -74,14 +75,14 @@ class Evidence:
         file, _ = self._as_written(path)
         if is_prose(file):
             return _without_added_text(file), {}
-        split = self._set_apart(path)
+        split = self._split_comments(path)
         return split.code, split.blanked
 
-    def _set_apart(self, path: str) -> CodeAndProse:
+    def _split_comments(self, path: str) -> CodeAndProse:
         if path not in self._split:
             file, _ = self._as_written(path)
             if has_comments_set_apart(file):
-                self._split[path] = set_apart(file, self._whole_text(file))
+                self._split[path] = split_comments(file, self._whole_text(file))
             else:
                 self._split[path] = CodeAndProse(file, None, {})
         return self._split[path]

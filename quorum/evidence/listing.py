@@ -34,7 +34,8 @@ def heading(file: FileChange) -> str:
     notes = [f"renamed from {file.old_path}" if file.status == "renamed" else file.status]
     if file.old_mode and file.new_mode and file.old_mode != file.new_mode:
         notes.append(f"mode {file.old_mode} to {file.new_mode}")
-    notes += [file.note] if file.note else []
+    if file.note:
+        notes.append(file.note)
     return visible(f"=== {file.path} ({', '.join(notes)})")
 
 
@@ -69,7 +70,8 @@ def clip(line: Line, column: int, size: int) -> Line:
     length = size
     while True:
         start = max(min(column - length // 2, len(text) - length), 0)
-        before, after = GAP * (start > 0), GAP * (start + length < len(text))
+        before = GAP if start > 0 else ""
+        after = GAP if start + length < len(text) else ""
         clipped = line._replace(text=before + text[start : start + length] + after)
         if line_size(clipped) <= size or length < 2:
             return clipped

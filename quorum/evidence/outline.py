@@ -24,16 +24,18 @@ class Outline:
 
     def definition(self, number: int) -> range | None:
         """The function around a line, or else its top-level statement, such as a route table."""
-        holders = [region for region in self._holders(number) if not self._holds_a_class(region)]
-        small = [region for region in holders if len(_lines(region)) <= _MOST_LINES]
-        functions = [region for region in holders if region.kind == "function"]
+        enclosing = [
+            region for region in self._enclosing(number) if not self._holds_a_class(region)
+        ]
+        small = [region for region in enclosing if len(_lines(region)) <= _MOST_LINES]
+        functions = [region for region in enclosing if region.kind == "function"]
         if small:
             return _lines(small[0])
         return _lines(functions[-1]) if functions else None
 
     def headers(self, number: int) -> Iterator[int]:
         """The opening lines, with their decorators, of everything that holds a line."""
-        for region in self._holders(number):
+        for region in self._enclosing(number):
             yield from range(region.first, region.named_at + 1)
 
     def names(self) -> list[int]:
@@ -46,15 +48,15 @@ class Outline:
                 inside_until = region.last if region.kind == "function" else inside_until
         return numbers
 
-    def _holders(self, number: int) -> list[Region]:
+    def _enclosing(self, number: int) -> list[Region]:
         """The outermost first."""
-        holders = []
+        enclosing = []
         at = bisect_right(self._firsts, number) - 1
         while at >= 0:
             if number <= self._regions[at].last:
-                holders.append(self._regions[at])
+                enclosing.append(self._regions[at])
             at = self._parents[at]
-        return holders[::-1]
+        return enclosing[::-1]
 
     def _holds_a_class(self, region: Region) -> bool:
         lines = self._class_lines

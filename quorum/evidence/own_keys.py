@@ -11,7 +11,7 @@ _SHORTEST_KEY_OF_WORDS = 20
 
 
 class OwnKeys:
-    """The keys that no rule of the scanner would recognise."""
+    """Masks those of the run's keys that no rule of the scanner would recognise."""
 
     def __init__(self, keys: Iterable[str]) -> None:
         unknown = {key for key in keys if not _is_placeholder(key) and mask(key) == key}

@@ -20,7 +20,7 @@ _DECORATOR_OPENINGS = ("@", "[", "#[")
 
 
 class Source:
-    """Its lines by number. Without the file's `text`, only those of its `change` are known.
+    """One file's lines by number. Without its `text`, only those of its `change` are known.
 
     `blanked` holds what is left of each line that gained prose, and is None where prose is shown.
     """
@@ -84,14 +84,15 @@ class Source:
         return numbers[max(at - _NEARBY_LINES, 0) : at + _NEARBY_LINES + 1]
 
     def beside_removal(self, line: Line) -> list[int]:
-        """The lines of code between which a removed line stood, unless they are strangers to it."""
+        """The lines of code between which a removed line stood, if it belonged with them."""
         at = bisect_left(self._code_numbers, line.new)
         above, below = self._code_numbers[max(at - 1, 0) : at], self._code_numbers[at : at + 1]
         before = self.outline.definition(above[0]) if above else None
         if before and before.stop <= line.new and depth(line.text) <= self._depth_of(before):
             above = []
         after = self.outline.definition(below[0]) if below else None
-        # What is indented has a holder worth showing, and a decorator belongs to what follows.
+        # The next definition counts if the line was its decorator, or is all that can show
+        # where an indented line stood.
         if after and after.start >= line.new and (above or not depth(line.text)):
             below = below if line.text.lstrip().startswith(_DECORATOR_OPENINGS) else []
         return [*above, *below]

@@ -9,7 +9,8 @@ from quorum.change.model import FileChange, Line
 from quorum.evidence.listing import line_size
 from quorum.evidence.source import Source, depth
 
-# Lines are added in the order of their distance from the change. These stand in for one.
+# Lines are added in the order of their distance from the change. Headers and imports count as
+# being this far from it.
 _HEADER_DISTANCE = 0
 _IMPORT_DISTANCE = 15
 _FARTHEST = 100
@@ -44,8 +45,8 @@ def surround(shown: Sequence[Shown], budget: int) -> list[FileChange]:
 def numbers_at(source: Source, lines: Iterable[Line]) -> list[int]:
     """Where lines are in the head. One that was removed counts as the code on either side."""
     numbers: set[int] = set()
-    written = (line for line in lines if line.text.strip())
-    for (is_removed, number), same in groupby(written, lambda line: (line.kind == "-", line.new)):
+    non_blank = (line for line in lines if line.text.strip())
+    for (is_removed, number), same in groupby(non_blank, lambda line: (line.kind == "-", line.new)):
         # Of several removed together, the least indented shows what they belonged to.
         numbers.update(source.beside_removal(min(same, key=_indent)) if is_removed else [number])
     return sorted(numbers)
@@ -62,7 +63,7 @@ def _with_lines(shown: Shown, numbers: Sequence[int]) -> FileChange:
 
 
 def _distances(shown: Shown) -> dict[int, int]:
-    """The written lines that belong with the focus and are not shown yet."""
+    """The non-blank lines that belong with the focus and are not shown yet."""
     source = shown.source
     present = {line.new for line in shown.file.lines() if line.kind != "-"}
     if not source.is_whole or len(present) >= source.length:

@@ -25,7 +25,7 @@ MAX_PROSE_CHARS = 4_000_000
 # A tree takes some forty times the memory of its text.
 _KEPT_CHARS = 250_000
 
-Place = tuple[int, int, int]
+Extent = tuple[int, int, int]
 """The offsets where something starts and ends in a text, and the index of its first line."""
 
 
@@ -45,7 +45,7 @@ class Survey(NamedTuple):
     """What one parse of a text shows."""
 
     is_clean: bool
-    prose: Sequence[Place]
+    prose: Sequence[Extent]
     regions: Sequence[Region]
 
 
@@ -68,15 +68,15 @@ class _Parser:
         is_clean, prose, regions = found
         return Survey(is_clean, prose, [Region(*each) for each in regions])
 
-    def parsed_prose(self, text: str, language: str) -> Sequence[Place] | None:
+    def parsed_prose(self, text: str, language: str) -> Sequence[Extent] | None:
         """The comments and docstrings of `text`, or None when it does not parse cleanly."""
         is_clean, prose, _ = self._once(self._survey, text, language) or (False, (), ())
         return prose if is_clean else None
 
-    def lexed_prose(self, text: str, language: str) -> Sequence[Place] | None:
+    def lexed_prose(self, text: str, language: str) -> Sequence[Extent] | None:
         """The comments of `text` that are sure without a parse, or None when in doubt."""
-        places: Sequence[Place] | None = self._once(self._lex, text, language)
-        return places
+        extents: Sequence[Extent] | None = self._once(self._lex, text, language)
+        return extents
 
     def parse(self, text: str, language: str) -> "SgNode | None":
         """The root node of `text`, errors and all, or None beyond the limits."""

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from quorum.change.model import Flag
+from quorum.change.model import ChangeFlag
 from quorum.evidence.model import Lead
 from quorum.providers.interface import Store
 from quorum.review.asking.transcript import Transcript
@@ -90,7 +90,7 @@ class Options:
     history: History | None = None
     leads: Sequence[Lead] = ()
     """Another scanner's results. Those on changed lines go before the panel."""
-    flags: Sequence[Flag] = ()
+    flags: Sequence[ChangeFlag] = ()
     dismissals: Sequence[DismissingComment] = ()
     rechecks: Sequence[Recheck] = ()
     """Every one that the pull request has, on every run. The history says which were heard."""

@@ -10,7 +10,7 @@ from quorum.errors import GitError
 from quorum.evidence.head import Head
 from quorum.evidence.listing import list_hunks, visible
 from quorum.evidence.lookups import excerpts
-from quorum.evidence.lookups.corpus import Corpus, Hit, by_relevance
+from quorum.evidence.lookups.corpus import Corpus, SearchHit, by_relevance
 from quorum.evidence.lookups.patterns import Paths, PatternError, compile_pattern
 from quorum.evidence.lookups.readings import Lookup, Matches, Reading, digest, passages, whole_file
 from quorum.evidence.source import Source
@@ -29,7 +29,7 @@ _ANSWERS_KEPT = 512
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class LookupAnswer:
     """The answer to one look-up, or to a round of them."""
 
     text: str
@@ -46,13 +46,13 @@ class Lookups:
         # The voters on one finding tend to ask for the same things.
         self._answer = lru_cache(_ANSWERS_KEPT)(self._answer_anew)
 
-    def answer(self, lookups: Sequence[Lookup], budget: int) -> Found:
+    def answer(self, lookups: Sequence[Lookup], budget: int) -> LookupAnswer:
         """In at most `budget` bytes."""
         lookups = list(dict.fromkeys(lookups))
         with suppress(GitError):  # Each read then fails on its own, and says so.
             self._head.load(_path(each) for each in lookups[:MOST_PER_ROUND] if each.kind == "read")
         room = budget - _NOTE_BYTES
-        answers: list[Found] = []
+        answers: list[LookupAnswer] = []
         for lookup in lookups[:MOST_PER_ROUND]:
             if room < _LEAST_BYTES:
                 break
@@ -68,7 +68,7 @@ class Lookups:
                 f"most {MOST_PER_ROUND}, and {budget:,} bytes of results."
             )
         readings = tuple(reading for each in answers for reading in each.readings)
-        return Found("\n\n".join(texts), readings, any(each.failed for each in answers))
+        return LookupAnswer("\n\n".join(texts), readings, any(each.failed for each in answers))
 
     def still_gives(self, reading: Reading) -> bool:
         """Whether a judge would read now what it read then."""
@@ -89,25 +89,25 @@ class Lookups:
                 tops[top] = None
         return list(tops)[:_MOST_DIRECTORIES]
 
-    def _answer_anew(self, lookup: Lookup, budget: int) -> Found:
+    def _answer_anew(self, lookup: Lookup, budget: int) -> LookupAnswer:
         kinds = {"search": self._search, "read": self._read, "files": self._files}
         if lookup.kind not in kinds:
-            return Found("Invalid: `kind` must be search, read or files.")
+            return LookupAnswer("Invalid: `kind` must be search, read or files.")
         try:
             return kinds[lookup.kind](lookup, budget)
         except PatternError as error:
-            return Found(f"Invalid: the glob or the pattern cannot be used, since {error}.")
+            return LookupAnswer(f"Invalid: the glob or the pattern cannot be used, since {error}.")
         except GitError:
             text = "Failed: the repository could not be read. This says nothing of what it holds."
             is_read = lookup.kind == "read"
             nothing = whole_file(_path(lookup), None) if is_read else Matches(lookup, "")
-            return Found(text, (nothing,), failed=True)
+            return LookupAnswer(text, (nothing,), failed=True)
 
-    def _read(self, lookup: Lookup, budget: int) -> Found:
+    def _read(self, lookup: Lookup, budget: int) -> LookupAnswer:
         path = _path(lookup)
         source = self._head.source(path)
         if source is None:
-            return Found(self._why_unread(path), (whole_file(path, None),))
+            return LookupAnswer(self._why_unread(path), (whole_file(path, None),))
         first = max(lookup.start, 1)
         last = lookup.end if lookup.end >= first else source.length + 1
         room = budget - _NOTE_BYTES - text_size(source.listing(()))
@@ -126,7 +126,7 @@ class Lookups:
         readings = (
             [whole_file(path, source)] if is_open_ended else passages(source, hunks, margin=True)
         )
-        return Found("\n".join([source.listing(hunks), *notes]), tuple(readings))
+        return LookupAnswer("\n".join([source.listing(hunks), *notes]), tuple(readings))
 
     def _why_unread(self, path: str) -> str:
         if self._head.withholds(path):
@@ -140,7 +140,7 @@ class Lookups:
         hint = f" Files of that name: {', '.join(namesakes[:5])}" if namesakes else ""
         return visible(f"No regular file has this path. Links are not followed.{hint}")
 
-    def _files(self, lookup: Lookup, budget: int) -> Found:
+    def _files(self, lookup: Lookup, budget: int) -> LookupAnswer:
         paths, notes = self._in_reach(lookup.path or lookup.query)
         rows: list[str] = []
         room = budget - _NOTE_BYTES
@@ -151,11 +151,11 @@ class Lookups:
                 notes.append(f"Cut short: {len(paths) - len(rows):,} more match. Narrow the glob.")
                 break
             rows.append(row)
-        return Found("\n".join([*rows, *notes]), (Matches(lookup, digest(paths)),))
+        return LookupAnswer("\n".join([*rows, *notes]), (Matches(lookup, digest(paths)),))
 
-    def _search(self, lookup: Lookup, budget: int) -> Found:
+    def _search(self, lookup: Lookup, budget: int) -> LookupAnswer:
         if not lookup.query.strip():
-            return Found("Invalid: a search needs a `query`.")
+            return LookupAnswer("Invalid: a search needs a `query`.")
         paths, notes = self._in_reach(lookup.path)
         try:
             pattern = compile_pattern(lookup.query)
@@ -174,9 +174,9 @@ class Lookups:
             )
         matches = Matches(lookup, digest([(hit.path, hit.text.rstrip()) for hit in hits]))
         listing, read = self._show_hits(hits, budget - text_size("\n".join(notes)) - 1)
-        return Found("\n".join([listing, *notes]), (matches, *read))
+        return LookupAnswer("\n".join([listing, *notes]), (matches, *read))
 
-    def _show_hits(self, hits: Sequence[Hit], budget: int) -> tuple[str, list[Reading]]:
+    def _show_hits(self, hits: Sequence[SearchHit], budget: int) -> tuple[str, list[Reading]]:
         if not hits:
             return "No line matches.", []
         if len(hits) <= _FEW_HITS and not any(map(_is_far_in, hits)):
@@ -225,7 +225,7 @@ def _title(lookup: Lookup) -> str:
     return _cut(visible(f"# {' '.join(words)}"), _NOTE_BYTES)
 
 
-def _is_far_in(hit: Hit) -> bool:
+def _is_far_in(hit: SearchHit) -> bool:
     """A listing of a definition shows only the start of a long line."""
     return hit.column > _NOTE_BYTES
 

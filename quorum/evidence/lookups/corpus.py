@@ -32,7 +32,9 @@ _SELDOM_DECIDES = Hints(
 )
 
 
-class Hit(NamedTuple):
+class SearchHit(NamedTuple):
+    """A line that a search matched, and the column at which it did."""
+
     path: str
     number: int
     text: str
@@ -48,7 +50,7 @@ class _Chunk:
     starts: list[int] = field(default_factory=list)
 
 
-def are_capped(hits: Sequence[Hit]) -> bool:
+def are_capped(hits: Sequence[SearchHit]) -> bool:
     """Whether the search may have stopped, in one file or in all, before the matches did."""
     most_in_a_file = max(Counter(hit.path for hit in hits).values(), default=0)
     return len(hits) >= _MOST_HITS or most_in_a_file >= _MOST_HITS_PER_FILE
@@ -64,7 +66,7 @@ def by_relevance(paths: Collection[str]) -> list[str]:
 
 
 class Corpus:
-    """Everything is masked before any pattern meets it, so no match can hint at a secret."""
+    """Searches the files of the head. They are masked first, so no match can hint at a secret."""
 
     def __init__(self, head: Head, paths: Collection[str]) -> None:
         self._chunks = [_Chunk()]
@@ -77,10 +79,10 @@ class Corpus:
             self._add(head, batch)
             self.left_out.difference_update(batch)
 
-    def search(self, pattern: Any, paths: set[str]) -> tuple[list[Hit], bool]:
+    def search(self, pattern: Any, paths: set[str]) -> tuple[list[SearchHit], bool]:
         """The first matching lines in `paths`, and whether there was time to look at them all."""
         deadline = time.thread_time() + SEARCH_SECONDS
-        hits: list[Hit] = []
+        hits: list[SearchHit] = []
         for chunk in self._chunks:
             if len(hits) < _MOST_HITS and not paths.isdisjoint(chunk.paths):
                 hits += self._hits(chunk, pattern, paths, deadline)
@@ -90,7 +92,7 @@ class Corpus:
 
     def _hits(
         self, chunk: _Chunk, pattern: Any, paths: Collection[str], deadline: float
-    ) -> Iterator[Hit]:
+    ) -> Iterator[SearchHit]:
         data, ends = chunk.data, [*chunk.starts[1:], len(chunk.data)]
         position = 0
         counts = [0] * len(chunk.paths)
@@ -108,7 +110,7 @@ class Corpus:
             row = data.count(b"\n", chunk.starts[file], start)
             number = self._numbers[path][row] if path in self._numbers else row + 1
             column = len(data[start:at].decode(errors="ignore"))
-            yield Hit(path, number, data[start:end].decode(), column)
+            yield SearchHit(path, number, data[start:end].decode(), column)
             position = end + 1
 
     def _add(self, head: Head, paths: Sequence[str]) -> None:

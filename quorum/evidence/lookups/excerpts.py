@@ -7,7 +7,7 @@ from itertools import groupby
 from quorum.change.model import Hunk, Line
 from quorum.evidence.head import Head
 from quorum.evidence.listing import clip, line_size, list_hunks, visible
-from quorum.evidence.lookups.corpus import Hit, are_capped
+from quorum.evidence.lookups.corpus import SearchHit, are_capped
 from quorum.evidence.source import Source
 from quorum.providers.size import text_size
 
@@ -32,7 +32,7 @@ class Excerpt:
         note = f"\nCut short: only part of lines {spans} is shown." if self.cut else ""
         return self.source.listing(self.hunks) + note
 
-    def shows(self, hit: Hit) -> bool:
+    def shows(self, hit: SearchHit) -> bool:
         numbers = {line.new for hunk in self.hunks for line in hunk if line.kind != "-"}
         return hit.number in numbers and self.source.texts[hit.number] == hit.text
 
@@ -43,7 +43,9 @@ def read_lines(source: Source, first: int, last: int, budget: int) -> tuple[list
         last = definition[-1]
     # The line after the end is where lines removed from the end stood.
     known = sorted({*source.texts, source.length + 1})
-    wanted = [n for n in known if first <= n <= last + (last >= source.length)]
+    if last >= source.length:
+        last += 1
+    wanted = [n for n in known if first <= n <= last]
     shown = fitting(source, wanted, budget)
     if len(shown) == len(wanted):
         return shown, None
@@ -99,7 +101,7 @@ def in_definitions(
     ]
 
 
-def list_hits(hits: Sequence[Hit], budget: int) -> str:
+def list_hits(hits: Sequence[SearchHit], budget: int) -> str:
     """Every hit if they fit, and otherwise a few from each file, as far as those do."""
     files = [list(group) for _, group in groupby(hits, key=lambda hit: hit.path)]
     whole = "\n".join(map(_file_listing, files))
@@ -121,7 +123,7 @@ def list_hits(hits: Sequence[Hit], budget: int) -> str:
     return "\n".join([*listings, note])
 
 
-def _file_listing(hits: Sequence[Hit]) -> str:
+def _file_listing(hits: Sequence[SearchHit]) -> str:
     lines = (clip(Line(" ", h.number, h.number, h.text), h.column, _LONGEST_HIT) for h in hits)
     return "\n".join([visible(f"=== {hits[0].path}"), *list_hunks([tuple(lines)])])
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from quorum.evidence.head import Head
 from quorum.evidence.lookups.answers import Lookups
-from quorum.evidence.lookups.corpus import Corpus, Hit, by_relevance
+from quorum.evidence.lookups.corpus import Corpus, SearchHit, by_relevance
 
 
 class PatchedLookups(Lookups):
@@ -36,7 +36,7 @@ class _PatchedCorpus(Corpus):
         self._edited = edited
         self._rest = rest
 
-    def search(self, pattern: Any, paths: set[str]) -> tuple[list[Hit], bool]:
+    def search(self, pattern: Any, paths: set[str]) -> tuple[list[SearchHit], bool]:
         own, has_finished = super().search(pattern, paths)
         others, have_finished = self._rest.search(pattern, paths - self._edited)
         hits = [*own, *others]

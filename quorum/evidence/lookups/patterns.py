@@ -14,7 +14,7 @@ _GLOB_TOKEN = re.compile(r"\*\*/|\*+|\[[^\[\]/]+\]|.", re.DOTALL)
 
 
 class PatternError(Exception):
-    """Its message is for the model."""
+    """A pattern or a glob that cannot be used. The message is for the model."""
 
 
 def compile_pattern(pattern: str, *, literal: bool = False, spans_lines: bool = False) -> Any:

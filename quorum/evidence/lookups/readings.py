@@ -45,7 +45,7 @@ class Passage:
     length: int = 0
 
     def stands_in(self, source: Source | None) -> bool:
-        texts = _written(source)
+        texts = _non_blank_texts(source)
         if not self.opening:
             return digest(texts) == self.digest
         texts = [_EDGE, *texts, _EDGE]
@@ -61,23 +61,23 @@ def digest(value: object) -> str:
 
 
 def whole_file(path: str, source: Source | None) -> Passage:
-    return Passage(path, digest(_written(source)))
+    return Passage(path, digest(_non_blank_texts(source)))
 
 
 def passages(source: Source, hunks: Iterable[Hunk], *, margin: bool = False) -> list[Passage]:
     """With a `margin` of one line, code that is put just above or below them counts too."""
-    written = [number for number in sorted(source.texts) if source.texts[number].strip()]
-    padded = [_EDGE, *_written(source), _EDGE]
+    non_blank = [number for number in sorted(source.texts) if source.texts[number].strip()]
+    padded = [_EDGE, *_non_blank_texts(source), _EDGE]
     found = []
     for hunk in hunks:
         if numbers := [line.new for line in hunk if line.kind != "-"]:
-            start = bisect_left(written, min(numbers)) + 1 - margin
-            stop = bisect_right(written, max(numbers)) + 1 + margin
+            start = bisect_left(non_blank, min(numbers)) + 1 - margin
+            stop = bisect_right(non_blank, max(numbers)) + 1 + margin
             if texts := padded[start:stop]:
                 found.append(Passage(source.path, digest(texts), digest(texts[0]), len(texts)))
     return found
 
 
-def _written(source: Source | None) -> list[str]:
+def _non_blank_texts(source: Source | None) -> list[str]:
     texts = (text.rstrip() for _, text in sorted(source.texts.items())) if source else ()
     return list(filter(None, texts))

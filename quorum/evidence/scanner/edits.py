@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from quorum.change.model import FileChange, Hunk, Line
-from quorum.evidence.apart import is_fragment
 from quorum.evidence.comments import may_hold_prose, without_prose
+from quorum.evidence.split_comments import is_fragment
 from quorum.languages.table import language_of
 
 Side = Literal["+", "-"]

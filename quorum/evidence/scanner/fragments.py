@@ -28,6 +28,8 @@ class TooIntricateError(Exception):
 
 
 class Row(NamedTuple):
+    """One line of a fragment."""
+
     number: int
     text: str
     hunk: int | None = None

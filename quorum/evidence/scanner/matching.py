@@ -43,7 +43,9 @@ class Allowance:
         self._started = now
 
 
-class Hit(NamedTuple):
+class RuleMatch(NamedTuple):
+    """A place where a rule holds, with the names that its summary quotes."""
+
     rule: Rule
     rows: list[int]
     """The changed rows that make the match, the most telling first."""
@@ -53,6 +55,8 @@ class Hit(NamedTuple):
 
 
 class Matcher:
+    """Finds where rules hold in one fragment, within the file's allowance of time."""
+
     def __init__(self, fragment: Fragment, allowance: Allowance, *, guards: bool) -> None:
         self.fragment = fragment
         # A sink whose layout or comment alone changes is old. A guard may have moved to other code.
@@ -63,7 +67,7 @@ class Matcher:
         self._tracer = Tracer(fragment)
         allowance.extend(fragment)
 
-    def hits(self, rules: Iterable[Rule]) -> Iterator[Hit]:
+    def hits(self, rules: Iterable[Rule]) -> Iterator[RuleMatch]:
         for rule in rules:
             if rule.line:
                 yield from self._line_hits(rule, rule.line)
@@ -98,13 +102,13 @@ class Matcher:
         rows = nodes.rows_of(node)
         return self._changed_before[rows.stop] > self._changed_before[rows.start]
 
-    def _line_hits(self, rule: Rule, pattern: str) -> Iterator[Hit]:
+    def _line_hits(self, rule: Rule, pattern: str) -> Iterator[RuleMatch]:
         for index, row in enumerate(self.fragment.rows):
             if self._changed[index] and (found := re.search(pattern, row.text)):
                 name = nodes.quotable(found[1]) if found.lastindex else ""
-                yield Hit(rule, [index], name=name, value=name)
+                yield RuleMatch(rule, [index], name=name, value=name)
 
-    def _node_hits(self, rule: Rule, node: "SgNode") -> Iterator[Hit]:
+    def _node_hits(self, rule: Rule, node: "SgNode") -> Iterator[RuleMatch]:
         text = node.text()[:_TEXT_CHARS]
         found = re.search(rule.text, text) if rule.text else None
         if (rule.text and not found) or not _passes(rule, node, text):
@@ -124,7 +128,7 @@ class Matcher:
             rows += value.rows if value.variables else nodes.rows_of(node)
         changed = [row for row in rows if self._changed[row]]
         if changed and self._fits_surroundings(rule, node):
-            yield Hit(rule, changed, node, nodes.quotable(name), _described(variable))
+            yield RuleMatch(rule, changed, node, nodes.quotable(name), _described(variable))
 
     def _offending(self, rule: Rule, node: "SgNode") -> tuple[str, Value] | None:
         for subject in _subjects(rule, node):

@@ -10,7 +10,7 @@ from quorum.change.model import FileChange
 from quorum.evidence.model import Lead, Span
 from quorum.evidence.scanner import nodes
 from quorum.evidence.scanner.fragments import Fragment
-from quorum.evidence.scanner.matching import Hit
+from quorum.evidence.scanner.matching import RuleMatch
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -44,7 +44,7 @@ class Guard:
     guards_kept_code: bool
 
 
-def guard_of(hit: Hit, node: "SgNode", fragment: Fragment) -> Guard:
+def guard_of(hit: RuleMatch, node: "SgNode", fragment: Fragment) -> Guard:
     rows = [fragment.rows[index] for index in hit.rows]
     numbers = [row.number for row in rows]
     span = Span(fragment.file.path, min(numbers), max(numbers), removed=True)
@@ -106,7 +106,7 @@ def _replaces(new: Guard, old: Guard) -> bool:
 
 
 class _Moves:
-    """A copy of a guard in unrelated new code, such as another handler, is not a move."""
+    """Tells whether a removed guard has moved. A copy in unrelated new code is not a move."""
 
     def __init__(self, added: Sequence[Guard]) -> None:
         self._on_kept_code = {guard.key for guard in added if guard.guards_kept_code}

@@ -22,7 +22,7 @@ Selector = Mapping[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Flaw:
+class FlawKind:
     """A kind of flaw, worded once for every language."""
 
     id: str
@@ -45,7 +45,7 @@ class Flaw:
 class Rule:
     """One way in which a flaw shows. Every condition that is set must hold."""
 
-    flaw: Flaw
+    flaw: FlawKind
     hints: Sequence[str]
     probe: str | None = None
     match: str | Selector | None = None
@@ -86,8 +86,8 @@ class Grammar:
         return is_hinted and bool(re.search(f"{self.request}|{self.handler}", text))
 
 
-def flaw(name: str) -> Flaw:
-    return Flaw(name, **_read("flaws")[name])
+def flaw(name: str) -> FlawKind:
+    return FlawKind(name, **_read("flaws")[name])
 
 
 @cache

@@ -6,7 +6,7 @@ from quorum.change.model import Change, FileChange, Tree
 from quorum.evidence.model import Lead, Span
 from quorum.evidence.scanner.edits import Side
 from quorum.evidence.scanner.fragments import Fragment, TooIntricateError, fragments
-from quorum.evidence.scanner.matching import Allowance, Hit, Matcher
+from quorum.evidence.scanner.matching import Allowance, Matcher, RuleMatch
 from quorum.evidence.scanner.removals import Guard, guard_of, lost
 from quorum.evidence.scanner.rules import Rule, applicable, flaw, hinted, rules_for
 from quorum.evidence.scanner.secrets import credential_leads
@@ -18,25 +18,27 @@ _BATCH_FILES = 200
 def scan(change: Change, files: Sequence[FileChange]) -> list[Lead]:
     """The leads on the changed lines of `files`, which must not be masked yet, in file order."""
     files = [file for file in files if file.hunks]
-    run = _Run(change)
+    scanner = _Scan(change)
     leads = [lead for file in files for lead in credential_leads(file)]
-    leads += _added_flaws(run.hits(files, "+", guards=False))
-    removed = _guards(run.hits([f for f in files if f.status != "deleted"], "-", guards=True))
+    leads += _added_flaws(scanner.hits(files, "+", guards=False))
+    removed = _guards(scanner.hits([f for f in files if f.status != "deleted"], "-", guards=True))
     if any(guard.guards_kept_code for guard in removed):
-        leads += lost(removed, _guards(run.hits(files, "+", guards=True)))
-    leads += run.abandoned.values()
+        leads += lost(removed, _guards(scanner.hits(files, "+", guards=True)))
+    leads += scanner.abandoned.values()
     order = {file.path: index for index, file in enumerate(files)}
     return sorted(dict.fromkeys(leads), key=lambda lead: (order[lead.span.path], lead.span.start))
 
 
-class _Run:
+class _Scan:
+    """Applies rules to a change's files, and keeps a lead for each that it had to give up."""
+
     def __init__(self, change: Change) -> None:
         self._trees: dict[Side, Tree | None] = {"+": change.after, "-": change.before}
         self.abandoned: dict[str, Lead] = {}
 
     def hits(
         self, files: Sequence[FileChange], side: Side, *, guards: bool
-    ) -> Iterator[tuple[Fragment, Hit]]:
+    ) -> Iterator[tuple[Fragment, RuleMatch]]:
         chosen = [(file, rules) for file in files if (rules := _rules(file, side, guards=guards))]
         tree = self._trees[side]
         for start in range(0, len(chosen), _BATCH_FILES):
@@ -48,7 +50,7 @@ class _Run:
 
     def _file_hits(
         self, file: FileChange, side: Side, text: str | None, rules: list[Rule]
-    ) -> Iterator[tuple[Fragment, Hit]]:
+    ) -> Iterator[tuple[Fragment, RuleMatch]]:
         in_sight = text or "\n".join(ln.text for ln in file.lines() if ln.kind in (side, " "))
         if not (rules := applicable(rules, in_sight, language_of(file.path))):
             return
@@ -77,7 +79,7 @@ def _rules(file: FileChange, side: Side, *, guards: bool) -> list[Rule]:
     return hinted(rules, "\n".join(ln.text for hunk in hunks for ln in hunk if ln.kind in kinds))
 
 
-def _added_flaws(hits: Iterator[tuple[Fragment, Hit]]) -> Iterator[Lead]:
+def _added_flaws(hits: Iterator[tuple[Fragment, RuleMatch]]) -> Iterator[Lead]:
     """Two rules may see one flaw, as where a query is built and where it runs. The first wins."""
     taken: set[tuple[str, str, int]] = set()
     for fragment, hit in hits:
@@ -91,5 +93,5 @@ def _added_flaws(hits: Iterator[tuple[Fragment, Hit]]) -> Iterator[Lead]:
         taken |= places
 
 
-def _guards(hits: Iterator[tuple[Fragment, Hit]]) -> list[Guard]:
+def _guards(hits: Iterator[tuple[Fragment, RuleMatch]]) -> list[Guard]:
     return [guard_of(hit, hit.node, fragment) for fragment, hit in hits if hit.node]

@@ -57,6 +57,8 @@ _SAFE_TYPE = r"(?i)(\w+): ?(?:int|float|uuid)\b|\b(?:int\w*|long|uuid|guid) (\w+
 
 @dataclass(slots=True)
 class Value:
+    """What an expression is made of: literal text, and variables by who chooses them."""
+
     text: str = ""
     """The literal parts, with a NUL wherever a variable part stands."""
     variables: list[str] = field(default_factory=list)
@@ -71,16 +73,21 @@ class Value:
     def add_variable(self, text: str, *, requested: bool = False) -> None:
         self.text += "\0"
         self.variables.append(text)
-        self.requested += [text] if requested else []
+        if requested:
+            self.requested.append(text)
 
 
 class _Assignment(NamedTuple):
+    """An assignment, by the offset at which it ends, with the expression that it assigns."""
+
     end: int
     node: "SgNode"
     assigned: "SgNode"
 
 
 class Tracer:
+    """Works out the `Value` of expressions in one fragment."""
+
     def __init__(self, fragment: Fragment) -> None:
         self._fragment = fragment
 

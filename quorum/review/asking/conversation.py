@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Generic
 
-from quorum.evidence.lookups.answers import MOST_PER_ROUND, ROUND_BYTES, Found, Lookups
+from quorum.evidence.lookups.answers import MOST_PER_ROUND, ROUND_BYTES, LookupAnswer, Lookups
 from quorum.evidence.lookups.readings import Lookup, Reading
 from quorum.providers.interface import Exchange, Message, Origin, ProviderError, Request, Usage
 from quorum.providers.model import Answer, Model
@@ -26,7 +26,7 @@ LEAST_ROUND_BYTES = 2000
 
 _USEFUL_ROUND_BYTES = 6000
 _FRAME_BYTES = 300
-_NO_ROOM = Found("Not answered: the context window is full.")
+_NO_ROOM = LookupAnswer("Not answered: the context window is full.")
 _ANSWER_NOW = "No more look-ups are possible. This reply is final: give your whole answer now."
 
 
@@ -88,7 +88,7 @@ class Conversations:
         async def finish(
             request: Request, log: list[Exchange], outcome: Answer[Shape] | ProviderError
         ) -> Conclusion[Shape] | ProviderError:
-            results: list[Found] = []
+            results: list[LookupAnswer] = []
             while isinstance(outcome, Answer):
                 asked, origin = outcome.value.asked(), outcome.origin
                 if not asked or not request.may_continue:
@@ -117,8 +117,8 @@ class Conversations:
 
     async def _next(
         self, model: Model, request: Request, asked: Sequence[Lookup], rounds_left: int
-    ) -> tuple[Request, Found]:
-        room = model.room(_extended(request, asked, Found(""), 0))
+    ) -> tuple[Request, LookupAnswer]:
+        room = model.room(_extended(request, asked, LookupAnswer(""), 0))
         size = ROUND_BYTES if room is None else _round_bytes(room - _FRAME_BYTES, rounds_left)
         if size < _FRAME_BYTES:
             return _extended(request, [], _NO_ROOM, 0), _NO_ROOM
@@ -136,7 +136,9 @@ def _round_bytes(room: int, rounds_left: int) -> int:
     return min(ROUND_BYTES, share, room)
 
 
-def _extended(request: Request, asked: Sequence[Lookup], found: Found, rounds_left: int) -> Request:
+def _extended(
+    request: Request, asked: Sequence[Lookup], found: LookupAnswer, rounds_left: int
+) -> Request:
     echo = json.dumps({"lookups": [asdict(each) for each in asked[:MOST_PER_ROUND]]})
     closing = f"Answer now, or look up more. Rounds left: {rounds_left}."
     results = f"{fenced('RESULTS', found.text)}\n\n{closing if rounds_left else _ANSWER_NOW}"

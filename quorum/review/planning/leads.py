@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from quorum.change.model import Change, Flag, Selection
+from quorum.change.model import Change, ChangeFlag, Selection
 from quorum.evidence.model import Lead
 from quorum.review.result import LeadCounts
 
@@ -22,7 +22,7 @@ class SortedLeads:
     on_change: Sequence[Lead] = ()
     """With the paths that the repository uses."""
     counts: LeadCounts | None = None
-    flags: Sequence[Flag] = ()
+    flags: Sequence[ChangeFlag] = ()
 
 
 def sort_leads(leads: Sequence[Lead], change: Change, selection: Selection) -> SortedLeads:
@@ -116,7 +116,7 @@ def _tool(lead: Lead) -> str:
     return lead.rule.partition("/")[0]
 
 
-def _unmatched_flags(leads: Iterable[Lead]) -> Iterator[Flag]:
+def _unmatched_flags(leads: Iterable[Lead]) -> Iterator[ChangeFlag]:
     by_path = defaultdict(list)
     for lead in leads:
         by_path[lead.span.path or "(no file)"].append(lead)
@@ -124,7 +124,9 @@ def _unmatched_flags(leads: Iterable[Lead]) -> Iterator[Flag]:
         yield _flag(path, "because the repository has no such file", results)
 
 
-def _flag(path: str, why: str, leads: Sequence[Lead]) -> Flag:
+def _flag(path: str, why: str, leads: Sequence[Lead]) -> ChangeFlag:
     rules = list(dict.fromkeys(lead.rule for lead in leads))
     named = ", ".join(rules[:_MOST_NAMED]) + (" and others" if len(rules) > _MOST_NAMED else "")
-    return Flag("leads-not-judged", path, f"Results of --leads were not judged, {why}: {named}.")
+    return ChangeFlag(
+        "leads-not-judged", path, f"Results of --leads were not judged, {why}: {named}."
+    )

@@ -23,7 +23,7 @@ class CodeAndProse(NamedTuple):
     """By line number after the change: what is left of each line that gained prose."""
 
 
-def set_apart(file: FileChange, head: str | None) -> CodeAndProse:
+def split_comments(file: FileChange, head: str | None) -> CodeAndProse:
     """`head` is the whole file after the change, where that is known."""
     language = language_of(file.path)
     blanked: dict[int, str] = {}
@@ -82,7 +82,7 @@ def _file_as_code(
     if new_code is None:
         return file.hunks
     has_unchanged = len(after) > sum(line.kind == "+" for line in file.lines())
-    if has_unchanged and not _none_has_turned(file, before, new_text, new_code, language):
+    if has_unchanged and not _unchanged_code_is_same(file, before, new_text, new_code, language):
         old_code = without_prose(_text(before), language)
         if old_code is None:
             return file.hunks
@@ -93,7 +93,7 @@ def _file_as_code(
     ]
 
 
-def _none_has_turned(
+def _unchanged_code_is_same(
     file: FileChange, before: list[str], new_text: str, new_code: list[str], language: str
 ) -> bool:
     """Whether it is sure that the unchanged lines hold the same code on both sides.
@@ -101,12 +101,12 @@ def _none_has_turned(
     The old side is parsed without the bodies of the functions that the change leaves alone. If
     each of those is still a function there, its body must read as it does on the new side.
     """
-    hollow, expected, headers = list(before), list(new_code), set()
+    without_bodies, expected, headers = list(before), list(new_code), set()
     for header, (first, last), shift in _untouched_functions(file, new_text, language):
         expected[first - 1 : last] = blank = [""] * (last - first + 1)
-        hollow[first - 1 + shift : last + shift] = blank
+        without_bodies[first - 1 + shift : last + shift] = blank
         headers.add(header + shift)
-    text = _text(hollow)
+    text = _text(without_bodies)
     if headers and not headers <= {region.named_at for region in _functions(text, language)}:
         return False
     old_code = without_prose(text, language)
@@ -186,14 +186,14 @@ def _as_code(
         elif line.kind == " " and was is not None and was.split() != now.split():
             if now != line.text:
                 blanked[line.new] = now
-            lines += _turned(line, was, now)
+            lines += _as_edited(line, was, now)
         else:
             lines.append(line)
     return tuple(lines)
 
 
-def _turned(line: Line, was: str, now: str) -> Iterator[Line]:
-    """An unchanged line of which more, or less, is code than before."""
+def _as_edited(line: Line, was: str, now: str) -> Iterator[Line]:
+    """Shows as edited an unchanged line that has moved into a comment, or out of one."""
     if was.strip():
         yield Line("-", line.old, line.new, line.text)
     if now.strip():
@@ -201,7 +201,7 @@ def _turned(line: Line, was: str, now: str) -> Iterator[Line]:
 
 
 def _cut_into_hunks(whole: Sequence[Line], file: FileChange) -> Iterator[Hunk]:
-    """The file's own hunks, and the lines that turned, with their context."""
+    """The file's own hunks, and the lines that `_as_edited` added, with their context."""
     own = {line[:3] for line in file.lines()}
     kept = set()
     for row, line in enumerate(whole):
