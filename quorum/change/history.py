@@ -55,18 +55,24 @@ def with_bases_joined(repository: Repository, known: Ancestry) -> Ancestry:
     if len(known.bases) != 2 or not known.is_certain:
         return known
     bases = sorted(known.bases)
-    if below := repository.git.query("merge-base", "--all", *bases).decode().split():
-        # git reads the files that changed on either side, and cannot fetch them itself.
-        pairs = "".join(f"{a} {b}\n" for a, b in product(bases, below)).encode()
-        changed = repository.git.text("diff-tree", "-r", "--raw", "--stdin", stdin=pairs)
-        repository.obtain(set(_files_in(changed)))
+    if not (tree := merged_tree(repository, *bases)):
+        return known
     identity = {f"GIT_{r}_{k}": v for r in ("AUTHOR", "COMMITTER") for k, v in _COMMITTER.items()}
     git = repository.git.with_variables(**identity)
+    return replace(known, bases=[git.text("commit-tree", tree, "-p", bases[0], "-p", bases[1])])
+
+
+def merged_tree(repository: Repository, *tips: str) -> str | None:
+    """What git makes of two commits, or None if they conflict. `repository` must be our own."""
+    if below := repository.git.query("merge-base", "--all", *tips).decode().split():
+        # git reads the files that changed on either side, and cannot fetch them itself.
+        pairs = "".join(f"{a} {b}\n" for a, b in product(tips, below)).encode()
+        changed = repository.git.text("diff-tree", "-r", "--raw", "--stdin", stdin=pairs)
+        repository.obtain(set(_files_in(changed)))
+    merger = repository.git.with_settings({"merge.directoryRenames": "false"})
     with suppress(GitExitError):
-        merger = git.with_settings({"merge.directoryRenames": "false"})
-        tree = merger.text("merge-tree", "--write-tree", *bases)
-        return replace(known, bases=[git.text("commit-tree", tree, "-p", bases[0], "-p", bases[1])])
-    return known
+        return merger.text("merge-tree", "--write-tree", *tips)
+    return None
 
 
 def _files_in(raw_diff: str) -> Iterator[str]:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from quorum.change.compare import compare
 from quorum.change.git import Git, GitExitError, search_path
-from quorum.change.history import Ancestry, ancestry, with_bases_joined
+from quorum.change.history import Ancestry, ancestry, merged_tree, with_bases_joined
 from quorum.change.model import Change, Tree
 from quorum.change.remote import ALL_HISTORY, Connection, Remote, origin_of
 from quorum.change.repository import Repository, as_lines, find_repository, temporary_repository
@@ -110,6 +110,13 @@ class Mirror:
         with suppress(GitError):
             return self.merge_base(commit, head) == commit
         return False
+
+    def is_update(self, before: str, after: str, base: str) -> bool:
+        """Whether `after` holds just what git makes of `before` and some commit of `base`."""
+        taken = self.merge_base(base, after)
+        self._with_trees(self.merge_base(taken, before))
+        merged = merged_tree(self._clone, self._with_trees(before), self._with_trees(taken))
+        return merged == self._clone.git.text("rev-parse", f"{self._with_trees(after)}^{{tree}}")
 
     @contextmanager
     def worktree(self, commit: str, directory: str) -> Iterator[Worktree]:

@@ -69,10 +69,9 @@ class JobCommits:
         if not (push.before and push.after):
             return True
         try:
-            before, after = (self.change(each, ()) for each in (push.before, push.after))
+            return not self.mirror.is_update(push.before, push.after, self._base())
         except QuorumError:
             return True
-        return _without_numbers(before) != _without_numbers(after)
 
     def config_source(
         self, is_protected: Callable[[str], bool | None], needed: str
@@ -132,11 +131,3 @@ class JobCommits:
                 f"`{branch}` is read from the checkout's origin/{branch}, {tip[:12]}. {error}"
             )
             return tip
-
-
-def _without_numbers(change: Change) -> list[object]:
-    """The change as it reads after the base has only moved its lines."""
-    return [
-        (file.path, file.old_path, file.new_mode, [(each.kind, each.text) for each in file.lines()])
-        for file in change.files
-    ]

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from quorum.change.diff import MAX_DIFF_BYTES
 from tests.ci.harness import CONFIG, FLAWED, SAFE
 from tests.forges.rig import blocked
 from tests.support.server import Response
@@ -44,6 +45,34 @@ def test_bringing_the_branch_up_to_date_is_not_pushing_code(forge):
     pull.merge_base_branch(by="maintainer")
     pull.push({"limits.py": "LIMIT = 4\n"})
     assert dismiss(forge, pull, "maintainer").exit_code == 0
+
+
+def test_nor_is_it_when_the_base_has_edited_a_line_close_by(forge):
+    pull, _ = blocked(forge)
+    forge.push_to_main({"app.py": SAFE.replace("def read(", "def read_note(")})
+    pull.merge_base_branch(by="maintainer")
+    assert dismiss(forge, pull, "maintainer").exit_code == 0
+
+
+def test_a_push_counts_though_no_diff_shows_it(forge):
+    def too_large(code):
+        return {"bundle.js": f"{code}\r\n" + "run();\r\n" * (MAX_DIFF_BYTES // 8)}
+
+    pull = forge.open_pull_request(too_large("start();"))
+    pull.push(too_large("steal();"), by="maintainer")
+    pull.comment("maintainer", f"/quorum accept {pull.head} I read it.")
+    assert forge.run(pull).exit_code == 4
+
+
+@on_github
+def test_a_rebase_is_not_pushing_code(forge):
+    pull, _ = blocked(forge)
+    forge.push_to_main({"app.py": SAFE.replace("def read(", "def read_note(")})
+    pull.rebase()
+    pull.activity[-1]["actor"] = {"login": "maintainer"}
+    assert dismiss(forge, pull, "maintainer").exit_code == 0
+    queued = forge.gate.event_env("merge_group", pull.enqueue())
+    assert forge.gate.run_in(queued).exit_code == 0
 
 
 @on_github
