@@ -87,3 +87,40 @@ def test_a_vote_on_one_line_does_not_answer_for_its_twin(review_on, model):
 
     model.finds(finding("routes.py", RAW.strip(), 3))
     assert review_on(twins, more={"other.py": "run()\n"}).exit_code == 1
+
+
+def test_a_step_of_the_trace_does_not_move_to_a_line_that_reads_the_same(review_on, model):
+    guard = "def clean(text):\n" + "    if safe(text):\n        return text\n" * 2
+    model.voter = lambda prompt: vote(False)
+
+    for _ in range(2):
+        [rejected] = review_on(guard=guard).discarded
+        assert rejected.trace[0].line == 5
+
+
+def test_a_commit_keeps_its_verdict_after_another_was_reviewed(repo, configure, tmp_path, model):
+    def commits(above, guard):
+        routes = "import os\n" + LICENCE * above + ROUTES
+        base = repo.commit({"routes.py": routes, "guard.py": guard})
+        return base, repo.commit({"routes.py": routes.replace("    return page(name)\n", RAW)})
+
+    def review(commits):
+        cache = tmp_path / "cache"
+        return quorum.review_range(repo.path, *commits, configure(), cache_dir=cache).exit_code
+
+    sound = GUARD.replace("n text", "n html.escape(text)")
+    first, shifted, unsound = commits(4, sound), commits(5, sound), commits(6, GUARD)
+    model.finder = after_lookups([search("def clean")], lambda _: {"findings": []})
+    assert (review(first), review(shifted)) == (0, 0)
+    model.finds(FLAW)
+    assert review(unsound) == 1
+
+    model.received.clear()
+    assert (review(first), review(shifted), model.received) == (0, 0, [])
+
+
+def test_half_a_character_in_an_answer_does_no_harm(review_on, model):
+    model.finder = after_lookups(
+        [search("clean\ud83d")], lambda _: {"findings": [FLAW | {"fix": "Escape \ud83d"}]}
+    )
+    assert review_on().exit_code == 1

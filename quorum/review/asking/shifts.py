@@ -29,6 +29,7 @@ _ROW_NUMBER = r"(?m)^\d+(?=[-+ ] )"
 _FENCE_TAG = r"(?m)^(<<<[A-Z]+) \w{24}$|^[A-Z]+ \w{24}>>>$"
 _POINTING_LINE = r"(?m)(?<=^<<<TRACE\n).*|^Where: .*"
 _POINTED_NUMBER = r"(?<=[: ])\d+(?= -> | to \d+$|$)"
+_MOST_ANSWERS = 8
 
 
 class _Saved(Record):
@@ -70,9 +71,7 @@ class ShiftedAnswer:
         with suppress(GitError):
             for each in _pointers(proposals):
                 row = rows.get((each.file, each.line))
-                places.append(
-                    cite(each.file, each.line, self.evidence.head) if row is None else row
-                )
+                places.append(self._cite(each) if row is None else row)
             if None not in places:
                 self._save(conclusion, proposals=tuple(proposals), places=tuple(places))
 
@@ -88,28 +87,40 @@ class ShiftedAnswer:
             lines.append(now[0][1])
         return list(_moved(saved.proposals, iter(lines))), origin
 
+    def _cite(self, pointer: Proposal | Step) -> Citation | None:
+        """None too for a line that would be found again at a twin above it."""
+        place, head = (pointer.file, pointer.line), self.evidence.head
+        citation = cite(*place, head)
+        return citation if citation and places_now([citation], head) == [place] else None
+
     def _save(self, conclusion: Conclusion[Shape], **answer: Any) -> None:
-        if self.model.has_cache and not conclusion.has_failed_lookup:
-            readings = tuple(dict.fromkeys(conclusion.readings))
-            saved = _Saved(numbering=self._numbering(readings), readings=readings, **answer)
-            # With no usage it is worth least, and takes only the room that other answers leave.
-            reply = Reply(saved.model_dump_json(exclude_defaults=True))
-            self.model.remember(_unnumbered(self.request), reply, conclusion.origin)
+        if not self.model.has_cache or conclusion.has_failed_lookup:
+            return
+        readings = tuple(dict.fromkeys(conclusion.readings))
+        saved = _Saved(numbering=self._numbering(readings), readings=readings, **answer)
+        earlier = (each for each, origin in self._recall() if origin == conclusion.origin)
+        kept = [*{each.numbering: each for each in (*earlier, saved)}.values()][-_MOST_ANSWERS:]
+        # With no usage it is worth least, and takes only the room that other answers leave.
+        reply = Reply("\n".join(each.model_dump_json(exclude_defaults=True) for each in kept))
+        self.model.remember(_unnumbered(self.request), reply, conclusion.origin)
 
     def _load(self) -> tuple[_Saved, Origin] | None:
-        """None unless the model would read the same code today."""
-        if not (recalled := self.model.has_cache and self.model.recall(_unnumbered(self.request))):
-            return None
-        reply, origin = recalled
-        try:
-            saved = _Saved.model_validate_json(reply.text)
-        except ValidationError:
-            return None
+        """The oldest answer that rests on today's code, so that a later one changes no re-run."""
+        answers = self._recall()
         # Where nothing can have shifted, the answer cache replays the conversation itself.
-        if saved.numbering == self._numbering(saved.readings):
+        if any(saved.numbering == self._numbering(saved.readings) for saved, _ in answers):
             return None
-        is_current = all(map(self.evidence.lookups.still_gives, saved.readings))
-        return (saved, origin) if is_current else None
+        for saved, origin in answers:
+            if all(map(self.evidence.lookups.still_gives, saved.readings)):
+                return saved, origin
+        return None
+
+    def _recall(self) -> list[tuple[_Saved, Origin]]:
+        if recalled := self.model.has_cache and self.model.recall(_unnumbered(self.request)):
+            reply, origin = recalled
+            with suppress(ValidationError):
+                return [(_Saved.model_validate_json(row), origin) for row in reply.text.split("\n")]
+        return []
 
     def _numbering(self, readings: Sequence[Reading]) -> str:
         """What fixes the numbers that the model saw. Those in a look-up depend on the head."""
