@@ -4,10 +4,20 @@ import importlib
 import os
 import platform
 import sys
+import time
 
 NAMES = (
-    *("overhead", "scaling", "repository", "lookups", "pushes", "commands", "agents"),
-    *("panel", "ollama", "scanner", "serve"),
+    "overhead",
+    "pushes",
+    "panel",
+    "ollama",
+    "scaling",
+    "repository",
+    "lookups",
+    "commands",
+    "agents",
+    "scanner",
+    "serve",
 )
 
 chosen = sys.argv[1:] or NAMES
@@ -16,6 +26,8 @@ if unknown := set(chosen) - set(NAMES):
 
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
 for name in chosen:
+    start = time.perf_counter()
     print(f"\n## {name}\n\n| Measure | Value | Detail |\n|---|---|---|", flush=True)
     for row in importlib.import_module(f"benchmarks.{name}").measure():
         print(f"| {row['measure']} | {row['value']} | {row['detail']} |", flush=True)
+    print(f"\nThis section took {time.perf_counter() - start:.0f} s.")
