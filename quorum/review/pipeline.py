@@ -1,4 +1,4 @@
-"""A review from end to end: plan, find, locate, judge, decide and patch."""
+"""A review from end to end: plan, find, vote, recheck, decide and patch."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
