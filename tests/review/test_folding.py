@@ -27,6 +27,12 @@ def test_a_lead_in_the_hunk_of_a_blocking_finding_is_folded_into_it(review, mode
     assert len(model.vote_prompts) == 3
 
 
+def test_an_advisory_gate_counts_what_would_block_as_the_real_one_does(review, model):
+    model.finds(SKIPPED_LOGIN)
+    [kept] = review(LEAD_BESIDE, failOn="none").kept
+    assert (kept.would_block, kept.line, [each.line for each in kept.folded]) == (True, 2, [3])
+
+
 @pytest.mark.parametrize("ending", ["rejected", "minor", "ignored"])
 def test_a_folded_lead_is_heard_when_the_finding_does_not_block(review, model, ending):
     model.finds(SKIPPED_LOGIN)

@@ -113,7 +113,7 @@ def _assessed(
 def _absorbs(host: Flaw, other: Flaw, policy: Policy) -> bool:
     if other.finding.status in ("dismissed", "discarded"):
         return False
-    if host.finding.blocking:
+    if host.finding.blocking or host.finding.would_block:
         return may_fold(other.claim, host.claim)
     is_kept = other.finding.status == "kept"
     return policy.profile.is_security and is_kept and host.claim.site.overlaps(other.claim.site)
