@@ -113,8 +113,11 @@ class Mirror:
 
     def is_update(self, before: str, after: str, base: str) -> bool:
         """Whether `after` holds just what git makes of `before` and some commit of `base`."""
-        taken = self.merge_base(base, after)
-        self._with_trees(self.merge_base(taken, before))
+        had, taken = self.merge_base(base, before), self.merge_base(base, after)
+        # On an older base, the same tree would bring back what the base has since reverted.
+        if self.merge_base(taken, before) != had:
+            return False
+        self._with_trees(had)
         merged = merged_tree(self._clone, self._with_trees(before), self._with_trees(taken))
         return merged == self._clone.git.text("rev-parse", f"{self._with_trees(after)}^{{tree}}")
 

@@ -64,6 +64,17 @@ def test_a_push_counts_though_no_diff_shows_it(forge):
     assert forge.run(pull).exit_code == 4
 
 
+def test_bringing_back_what_the_base_has_reverted_is_pushing_code(forge):
+    git = forge.server.repo.git
+    older = git("rev-parse", "main")
+    forge.push_to_main({"app.py": FLAWED})
+    pull = forge.open_pull_request({"limits.py": "LIMIT = 3\n"})
+    forge.push_to_main({"app.py": SAFE})
+    squash = git("commit-tree", f"{pull.head}^{{tree}}", "-p", older, "-m", "The same tree")
+    pull.move_to(squash, "maintainer")
+    assert dismiss(forge, pull, "maintainer").exit_code == 1
+
+
 @on_github
 def test_a_rebase_is_not_pushing_code(forge):
     pull, _ = blocked(forge)

@@ -77,12 +77,12 @@ class PullRequest:
         if force:
             self.overwritten.append(self.head)
         start = self.base if force or not self.head else None
-        return self._move_to(self.github.push(self.branch, files, start), by)
+        return self.move_to(self.github.push(self.branch, files, start), by)
 
     def merge_base_branch(self, by):
-        self._move_to(self.github.merge(self.base, self.branch), by)
+        self.move_to(self.github.merge(self.base, self.branch), by)
 
-    def _move_to(self, head, pusher):
+    def move_to(self, head, pusher):
         self.before, self.head = self.head or None, head
         push = {"before": self.before or NO_COMMIT, "after": head, "activity_type": "push"}
         push |= {"ref": f"refs/heads/{self.branch}", "actor": {"login": pusher or self.author}}
@@ -97,7 +97,7 @@ class PullRequest:
         git("rebase", "--quiet", self.base, self.branch)
         git("switch", "--quiet", "main")
         self.overwritten.append(self.head)
-        self._move_to(git("rev-parse", self.branch), None)
+        self.move_to(git("rev-parse", self.branch), None)
 
     def files(self):
         repo = self.github.repo

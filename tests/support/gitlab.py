@@ -62,12 +62,12 @@ class MergeRequest:
     def push(self, files, *, force=False, by=None):
         """With `force`, the branch starts again from its base."""
         start = self.base if force or not self.head else None
-        return self._move_to(self.gitlab.push(f"change-{self.number}", files, start), by)
+        return self.move_to(self.gitlab.push(f"change-{self.number}", files, start), by)
 
     def merge_base_branch(self, by):
-        self._move_to(self.gitlab.merge(self.base, f"change-{self.number}"), by)
+        self.move_to(self.gitlab.merge(self.base, f"change-{self.number}"), by)
 
-    def _move_to(self, head, pusher):
+    def move_to(self, head, pusher):
         repo, before, self.head = self.gitlab.repo, self.head, head
         repo.git("update-ref", f"refs/merge-requests/{self.number}/head", self.head)
         shas = repo.git("merge-base", self.base, self.head), repo.git("rev-parse", self.base)
