@@ -3,7 +3,7 @@
 import pytest
 
 import quorum
-from tests.support.model import after_lookups, finding, search, vote
+from tests.support.model import after_lookups, finding, read, search, vote
 
 LICENCE = "# Licensed to all.\n"
 ROUTES = (
@@ -89,6 +89,16 @@ def test_a_vote_on_one_line_does_not_answer_for_its_twin(review_on, model):
     assert review_on(twins, more={"other.py": "run()\n"}).exit_code == 1
 
 
+def test_a_twin_does_not_stand_in_for_the_lines_that_were_read(review_on, model):
+    body = "    text = text.strip()\n    text = html.escape(text)\n    return text\n"
+    guard = "".join(f"@cache\ndef {name}(text):\n{body}" for name in ("clean", "title", "label"))
+    model.finder = lambda prompt: {"findings": [FLAW | {"trace": []}]}
+    model.voter = after_lookups([read("guard.py", 4, 5)], lambda found: vote("escape" not in found))
+    assert review_on(guard=guard).exit_code == 0
+
+    assert review_on(guard=guard.replace("html.escape", "str", 1)).exit_code == 1
+
+
 def test_a_step_of_the_trace_does_not_move_to_a_line_that_reads_the_same(review_on, model):
     guard = "def clean(text):\n" + "    if safe(text):\n        return text\n" * 2
     model.voter = lambda prompt: vote(False)
@@ -112,11 +122,14 @@ def test_a_commit_keeps_its_verdict_after_another_was_reviewed(repo, configure, 
     first, shifted, unsound = commits(4, sound), commits(5, sound), commits(6, GUARD)
     model.finder = after_lookups([search("def clean")], lambda _: {"findings": []})
     assert (review(first), review(shifted)) == (0, 0)
-    model.finds(FLAW)
+    flaw = FLAW | {"line": 12}
+    model.finder = after_lookups([search("def clean")], lambda _: {"findings": [flaw]})
+    model.voter = after_lookups([search("def clean")], lambda found: vote("escape" not in found))
     assert review(unsound) == 1
 
+    # The history carries that finding to the other commits, so only the panel is asked.
     model.received.clear()
-    assert (review(first), review(shifted), model.received) == (0, 0, [])
+    assert (review(shifted), review(first), model.finder_prompts) == (0, 0, [])
 
 
 def test_half_a_character_in_an_answer_does_no_harm(review_on, model):

@@ -73,9 +73,18 @@ def passages(source: Source, hunks: Iterable[Hunk], *, margin: bool = False) -> 
         if numbers := [line.new for line in hunk if line.kind != "-"]:
             start = bisect_left(non_blank, min(numbers)) + 1 - margin
             stop = bisect_right(non_blank, max(numbers)) + 1 + margin
-            if texts := padded[start:stop]:
+            texts = padded[start:stop]
+            # After an edit of these lines, their twin would pass for them.
+            if margin and _stands_twice(texts, padded):
+                return [whole_file(source.path, source)]
+            if texts:
                 found.append(Passage(source.path, digest(texts), digest(texts[0]), len(texts)))
     return found
+
+
+def _stands_twice(texts: list[str], among: list[str]) -> bool:
+    part, whole = "\n".join(["", *texts, ""]), "\n".join(["", *among, ""])
+    return whole.find(part) != whole.rfind(part)
 
 
 def _non_blank_texts(source: Source | None) -> list[str]:

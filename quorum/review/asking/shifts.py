@@ -80,11 +80,16 @@ class ShiftedAnswer:
         if not (loaded := self._load()):
             return None
         saved, origin = loaded
-        rows, head, lines = _rows(shown), self.evidence.head, []
+        rows = _rows(shown)
+        lines = []
         for place in saved.places:
-            if not (now := [rows[place]] if isinstance(place, int) else places_now([place], head)):
+            if isinstance(place, int):
+                _, line = rows[place]
+            elif now := places_now([place], self.evidence.head):
+                _, line = now[0]
+            else:
                 return None
-            lines.append(now[0][1])
+            lines.append(line)
         return list(_moved(saved.proposals, iter(lines))), origin
 
     def _cite(self, pointer: Proposal | Step) -> Citation | None:
@@ -98,8 +103,9 @@ class ShiftedAnswer:
             return
         readings = tuple(dict.fromkeys(conclusion.readings))
         saved = _Saved(numbering=self._numbering(readings), readings=readings, **answer)
-        earlier = (each for each, origin in self._recall() if origin == conclusion.origin)
-        kept = [*{each.numbering: each for each in (*earlier, saved)}.values()][-_MOST_ANSWERS:]
+        earlier = [each for each, origin in self._recall() if origin == conclusion.origin]
+        by_numbering = {each.numbering: each for each in (*earlier, saved)}
+        kept = list(by_numbering.values())[-_MOST_ANSWERS:]
         # With no usage it is worth least, and takes only the room that other answers leave.
         reply = Reply("\n".join(each.model_dump_json(exclude_defaults=True) for each in kept))
         self.model.remember(_unnumbered(self.request), reply, conclusion.origin)
@@ -116,7 +122,9 @@ class ShiftedAnswer:
         return None
 
     def _recall(self) -> list[tuple[_Saved, Origin]]:
-        if recalled := self.model.has_cache and self.model.recall(_unnumbered(self.request)):
+        if not self.model.has_cache:
+            return []
+        if recalled := self.model.recall(_unnumbered(self.request)):
             reply, origin = recalled
             with suppress(ValidationError):
                 return [(_Saved.model_validate_json(row), origin) for row in reply.text.split("\n")]
