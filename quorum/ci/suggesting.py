@@ -12,7 +12,9 @@ from quorum.review.result import Result
 # Each new comment sends emails, and forges limit how many a user writes in a minute.
 _MOST_NEW = 20
 _SUMMARY_BYTES = 500
+# The marker tells a note of the gate's own from a comment that may hold a command.
 _WITHDRAWN = (
+    "<!-- quorum-withdrawn -->\n\n"
     "Quorum no longer suggests a patch here. It was applied, or the code or the finding has "
     "changed. The latest report has any current patch."
 )
@@ -49,7 +51,7 @@ def _update(comments: LineComments, suggestions: Sequence[Suggestion]) -> int:
         # Of two that overlapping runs posted, the second finds nothing left and is withdrawn.
         kept_body = wanted.pop((digest, comment.lines), None) if comment.lines else None
         if kept_body is None:
-            comments.withdraw(comment, f"<!-- quorum-withdrawn -->\n\n{_WITHDRAWN}")
+            comments.withdraw(comment, _WITHDRAWN)
         elif kept_body != comment.body:
             comments.edit(comment, kept_body)
 
@@ -59,7 +61,8 @@ def _update(comments: LineComments, suggestions: Sequence[Suggestion]) -> int:
         try:
             comments.add(lines, body)
         except ForgeError as error:
-            if error.status not in (400, 422):
+            # GitLab can also answer 500 to a position that it cannot place.
+            if error.status not in (400, 422, 500):
                 raise
             refusal = error  # Of this one comment, so the others are still tried.
     if refusal:

@@ -50,8 +50,10 @@ def as_suggestion(finding: Finding, patch: Patch) -> Suggestion | None:
     if not changed:
         return None
     # Unchanged lines join the changed ones only where those alone cannot be suggested.
-    starts, stops = range(changed[0], -1, -1), range(changed[-1] + 1, len(rows) + 1)
-    for start, stop in sorted(product(starts, stops), key=lambda span: span[1] - span[0]):
+    starts = range(changed[0], -1, -1)
+    stops = range(changed[-1] + 1, len(rows) + 1)
+    shortest_first = sorted(product(starts, stops), key=lambda span: span[1] - span[0])
+    for start, stop in shortest_first:
         old = tuple(row[1:] for row in rows[start:stop] if not row.startswith("+"))
         new = tuple(row[1:] for row in rows[start:stop] if not row.startswith("-"))
         # A comment needs a line to stand on, and forges differ on a block that is empty or has

@@ -74,17 +74,34 @@ def test_a_withdrawn_suggestion_keeps_its_replies(forge, model):
     assert "no longer suggests" in ours["body"]
 
 
-@on_github
-def test_one_refused_comment_stops_no_other_and_a_run_posts_twenty(forge, model):
-    flaws = {f"app{number:02}.py": f"{FLAW}  or {number:02}" for number in range(22)}
+def with_many_patches(forge, model, count):
+    flaws = {f"app{number:02}.py": f"{FLAW}  or {number:02}" for number in range(count)}
     model.finds(*(finding(path, flaw, 2) for path, flaw in flaws.items()))
     model.voter = lambda prompt: vote(FIX not in shown_change(prompt))
     model.patcher = lambda prompt: patch(
         *(edit(path, flaw, FIX) for path, flaw in flaws.items() if flaw in shown_change(prompt))
     )
-    pull = forge.open_pull_request(
+    return forge.open_pull_request(
         {path: f"def f():\n    {flaw}\n" for path, flaw in flaws.items()}
     )
+
+
+@on_gitlab
+def test_a_position_that_gitlab_fails_on_stops_no_other(forge, model):
+    pull = with_many_patches(forge, model, 2)
+
+    def fail_on_the_first(received, answer):
+        fails = is_new_suggestion(received) and received.json["position"]["new_path"] == "app00.py"
+        return Response({"message": "Internal Server Error"}, 500) if fails else answer()
+
+    forge.server.fault = fail_on_the_first
+    assert "cannot update the suggestions (HTTP 500)" in run(forge, pull).log
+    assert len(pull.suggestions) == 1
+
+
+@on_github
+def test_one_refused_comment_stops_no_other_and_a_run_posts_twenty(forge, model):
+    pull = with_many_patches(forge, model, 22)
 
     def refuse_the_first(received, answer):
         is_refused = is_new_suggestion(received) and received.json["path"] == "app00.py"
