@@ -117,6 +117,8 @@ def _private_store(cache_dir: Path | None) -> DirectoryStore:
     try:
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         directory.chmod(0o700)
+        # `--cache-dir` may lie in the work tree.
+        (directory / ".gitignore").write_text("*\n")
     except OSError as error:
         raise UsageError(
             f"Cannot keep answers in {directory}: {error.strerror}. Name another with --cache-dir."

@@ -176,6 +176,11 @@ def test_the_cache_is_private_and_outside_the_work_tree(month, repo, tmp_path):
     assert repo.git("status", "--porcelain", "--ignored") == ""
 
 
+def test_a_cache_in_the_work_tree_is_not_committed_by_accident(month, repo):
+    month.run("--cache-dir", "kept")
+    assert repo.git("status", "--porcelain") == ""
+
+
 def test_nothing_is_paid_for_that_could_not_be_kept(month, model):
     month.env["XDG_CACHE_HOME"] = str(month.config)
     assert "--cache-dir" in month.run(exit_code=2).stderr
