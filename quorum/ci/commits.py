@@ -86,7 +86,7 @@ class JobCommits:
             return ConfigSource(commit, f"the base commit {commit[:12]}")
         note = None
         if branch != self.job.default_branch and not is_protected(branch):
-            default = self._default_branch()
+            default = self._default_branch(branch)
             if branch != default:
                 note = (
                     f"`{branch}` is not known to be protected, so the config is `{default}`'s. "
@@ -95,15 +95,15 @@ class JobCommits:
                 branch = default
         return ConfigSource(self._tip(branch), f"the branch `{branch}`", note)
 
-    def _default_branch(self) -> str:
+    def _default_branch(self, base: str) -> str:
         """Never a guess: an author can create a `master` beside `main`, and aim at it."""
         try:
             default = self.job.default_branch or self.mirror.default_branch()
         except GitError as error:
-            if self.checkout is None:
-                raise
-            if recorded := self.checkout.default_branch():
+            if self.checkout and (recorded := self.checkout.default_branch()):
                 return recorded
+            if not (self.checkout and self.checkout.branch_tip(base)):
+                raise  # Naming the default branch would not help: the base is out of reach too.
             raise ConfigError(f"{_NO_DEFAULT_BRANCH} {error}") from None
         if default is None:
             raise ConfigError(_NO_DEFAULT_BRANCH)

@@ -80,7 +80,7 @@ def test_an_untrusted_api_is_named_and_not_tried_again(gate, github, pull):
 def test_an_untrusted_git_server_is_named_and_not_tried_again(gate, github, pull):
     ended = gitlab(gate, pull)
     assert (ended.exit_code, github.received) == (3, [])
-    assert github.connections == 2  # One for the base branch, and one for its stand-in.
+    assert github.connections == 1
     assert "SSL_CERT_FILE" in ended.log
     assert "its token" not in ended.log
 
