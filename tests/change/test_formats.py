@@ -22,6 +22,8 @@ OPENINGS = {
     "mp3 aac": [b"ID3", b"\xff\xfb"],
     "ogg oga ogv opus": [b"OggS"],
     "flac": [b"fLaC"],
+    "aif aiff": [b"FORM\x00\x01\xac\xbeAIFF", b"FORM\x00\x01\xac\xbeAIFC"],
+    "wma wmv asf": [b"0&\xb2u\x8ef\xcf\x11"],
     "webm mkv": [b"\x1aE\xdf\xa3"],
     "ttf otf ttc": [b"\x00\x01\x00\x00", b"OTTO", b"true", b"ttcf"],
     "woff woff2": [b"wOFF", b"wOF2"],

@@ -71,7 +71,8 @@ def test_a_language_without_a_grammar_gets_the_lines_nearby(shown):
 
 
 def test_a_file_of_secrets_shows_no_more_than_its_diff(shown):
-    assert shown(".env", body(), body(20)).count("step_") == 7
+    listing = shown(".env", body(), body(20))
+    assert (listing.count("[masked]"), listing.count("step_")) == (7, 0)
 
 
 @pytest.mark.parametrize(
