@@ -95,14 +95,14 @@ class JobCommits:
                 branch = default
         return ConfigSource(self._tip(branch), f"the branch `{branch}`", note)
 
-    def _default_branch(self, base: str) -> str:
+    def _default_branch(self, base: str | None = None) -> str:
         """Never a guess: an author can create a `master` beside `main`, and aim at it."""
         try:
             default = self.job.default_branch or self.mirror.default_branch()
         except GitError as error:
             if self.checkout and (recorded := self.checkout.default_branch()):
                 return recorded
-            if not (self.checkout and self.checkout.branch_tip(base)):
+            if not self.checkout or (base and not self.checkout.branch_tip(base)):
                 raise  # Naming the default branch would not help: the base is out of reach too.
             raise ConfigError(f"{_NO_DEFAULT_BRANCH} {error}") from None
         if default is None:
