@@ -127,6 +127,10 @@ class Tree(Protocol):
         A batch holds at most 128 MiB, smallest files first.
         `text.split("\\n")[n - 1]` is the `text` of the `Line` numbered n.
         """
+        return dict(self.stream(paths, limit))
+
+    def stream(self, paths: Collection[str], limit: int) -> Iterator[tuple[str, str]]:
+        """What `read` gives, file by file, so that git unpacks one while the last is used."""
 
     def sizes(self, paths: Collection[str]) -> Mapping[str, int]:
         """The size of each path whose content can be had. What is missing is fetched at once."""

@@ -82,7 +82,8 @@ def text_of(path: str, mode: str | None, content: Content, data: bytes) -> str:
         could_run = _is_script(path, mode, data) or not repels_shells(data)
         text = runs_of_text(data, short_lines=could_run)
     text += "\n" if text.endswith("\r") else ""
-    if "\r\n" in text and not depends_on_line_ends(path, text):
+    # One character is much quicker to look for than two.
+    if "\r" in text and "\r\n" in text and not depends_on_line_ends(path, text):
         text = text.replace("\r\n", "\n")
     return without_payloads(text, path)
 

@@ -3,12 +3,12 @@
 import re
 from bisect import bisect
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 
 from quorum.change.content import decode
-from quorum.change.model import MAX_FILE_BYTES, SYMLINK_MODE, Entry
+from quorum.change.model import SYMLINK_MODE, Entry, Tree
 from quorum.change.repository import Repository
 from quorum.change.treatment import source_text
 
@@ -18,7 +18,7 @@ MAX_BATCH_BYTES = 128 << 20
 _ENTRY = re.compile(r"\x00(1[02]0\d{3}) (?:blob )?(\w+)(?: 0)?\t([^\0]+)")
 
 
-class GitTree:
+class GitTree(Tree):
     """The tree of `commit`, or the index when that is None. Content is fetched on demand."""
 
     def __init__(self, repository: Repository, commit: str | None) -> None:
@@ -28,7 +28,7 @@ class GitTree:
     def paths(self) -> Sequence[str]:
         return list(self._blobs)
 
-    def read(self, paths: Collection[str], limit: int = MAX_FILE_BYTES) -> Mapping[str, str]:
+    def stream(self, paths: Collection[str], limit: int) -> Iterator[tuple[str, str]]:
         blobs = self._blobs_of(paths)
         sizes = self._repository.obtain(blobs.values())
         wanted = [path for path, blob in blobs.items() if sizes[blob] <= limit]
@@ -36,13 +36,11 @@ class GitTree:
             wanted.sort(key=lambda path: (sizes[blobs[path]], path))
             totals = list(accumulate(sizes[blobs[path]] for path in wanted))
             del wanted[bisect(totals, MAX_BATCH_BYTES) :]
-        # git unpacks the next file while this one is turned into text.
-        contents = zip(wanted, self._repository.contents([blobs[p] for p in wanted]), strict=True)
-        return {
-            path: text
-            for path, (_, data) in contents
-            if (text := source_text(path, data)) is not None
-        }
+        contents = self._repository.contents([blobs[path] for path in wanted])
+        for path, (_, data) in zip(wanted, contents, strict=True):
+            text = source_text(path, data)
+            if text is not None:
+                yield path, text
 
     def sizes(self, paths: Collection[str]) -> Mapping[str, int]:
         blobs = self._blobs_of(paths)

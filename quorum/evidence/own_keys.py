@@ -1,9 +1,9 @@
 """Masks the run's own API keys wherever the repository holds them, whatever their format."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from quorum.change.model import MAX_FILE_BYTES, Change, Commits, FileChange, Hunk, Tree
+from quorum.change.model import Change, Commits, FileChange, Hunk, Tree
 from quorum.evidence.credentials import mask
 
 _SHORTEST_KEY = 8
@@ -44,7 +44,7 @@ class OwnKeys:
 
 
 @dataclass(frozen=True, slots=True)
-class _MaskedTree:
+class _MaskedTree(Tree):
     """A tree whose texts hold none of the keys."""
 
     tree: Tree
@@ -53,8 +53,8 @@ class _MaskedTree:
     def paths(self) -> Sequence[str]:
         return self.tree.paths()
 
-    def read(self, paths: Collection[str], limit: int = MAX_FILE_BYTES) -> Mapping[str, str]:
-        return {path: self.keys.mask(text) for path, text in self.tree.read(paths, limit).items()}
+    def stream(self, paths: Collection[str], limit: int) -> Iterator[tuple[str, str]]:
+        return ((path, self.keys.mask(text)) for path, text in self.tree.stream(paths, limit))
 
     def sizes(self, paths: Collection[str]) -> Mapping[str, int]:
         return self.tree.sizes(paths)

@@ -115,11 +115,12 @@ class Corpus:
 
     def _add(self, head: Head, paths: Sequence[str]) -> None:
         unchanged = [path for path in paths if path not in head.changed_paths]
-        texts = head.tree.read(unchanged) if head.tree else {}
+        read = head.tree.stream(unchanged, MAX_FILE_BYTES) if head.tree else ()
+        texts = {path: mask(text) for path, text in read}
         head.load(path for path in paths if path in head.changed_paths)
         for path in paths:
             if path in texts:
-                self._append(path, mask(texts[path]).removesuffix("\n"))
+                self._append(path, texts[path].removesuffix("\n"))
             elif path in head.changed_paths and (source := head.source(path)):
                 lines = source.known_lines()
                 if not source.is_whole:
