@@ -30,7 +30,7 @@ from quorum.review.ledger import Ledger, PartEntry
 from quorum.review.options import Options, Progress
 from quorum.review.planning.leads import SortedLeads, sort_leads
 from quorum.review.planning.origins import origins
-from quorum.review.planning.plan import Plan, estimate, plan, without_oversized
+from quorum.review.planning.plan import Plan, estimate, heaviest_folder, plan, without_oversized
 from quorum.review.rechecks.hear import Rechecker
 from quorum.review.voting.judge import Judge
 from quorum.review.voting.panel import Panel
@@ -172,6 +172,8 @@ class ReviewRun:
             requests = [request for each in counted for request in each.plan.least_requests()]
             most_parts = max((each.plan.most_parts for each in counted), default=0)
             if refusal := self.budget.refusal(requests, most_parts):
+                if folder := heaviest_folder(self._selection.files):
+                    refusal += f" Most of it is in {folder}/."
                 refused = [p for p in self.profiles if counted is gating or not p.gating]
                 self.ledger.refusals = {each.id: refusal for each in refused}
                 return

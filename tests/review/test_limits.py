@@ -5,6 +5,7 @@ import pytest
 import quorum
 from tests.review.test_parts import many_files
 from tests.support.model import completion, finding, vote
+from tests.support.samples import diff_of
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,19 @@ def test_a_review_that_cannot_fit_is_refused_before_any_call(review, model, limi
     assert (result.exit_code, model.received) == (4, [])
     assert needs in gap.detail
     assert {row.status for row in result.meta.coverage} == {"unreviewed"}
+
+
+@pytest.mark.parametrize(
+    ("folders", "ending"),
+    [
+        (["web/vendor/a", "web/vendor/b", "web/app"], " Most of it is in web/vendor/."),
+        (["api", "web"], "or split the change."),
+    ],
+)
+def test_a_refusal_names_the_folder_that_holds_most_of_the_change(review, folders, ending):
+    diff = "".join(diff_of(f"{folder}/main.js", "", "run();\n" * 1000) for folder in folders)
+    [gap] = review(diff, limits={"reviewTokens": 5000}).meta.incomplete
+    assert gap.detail.endswith(ending)
 
 
 def test_spending_past_the_limit_stops_the_review(review, model):

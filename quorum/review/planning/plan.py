@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 from quorum.change.exclusion import oversize_advice
 from quorum.change.model import FileChange, Selection, Skipped
@@ -177,6 +178,16 @@ def without_oversized(selection: Selection, could_afford: Callable[[int], bool])
         gaps[path] = Skipped(path, advice, "limit-exceeded")
     files = tuple(file for file in selection.files if file.path not in gaps)
     return replace(selection, files=files, skipped=(*selection.skipped, *gaps.values()))
+
+
+def heaviest_folder(files: Sequence[FileChange]) -> str | None:
+    """The deepest folder that holds most of the change, as a vendored library does."""
+    sizes: Counter[PurePosixPath] = Counter()
+    for file in files:
+        sizes.update(dict.fromkeys(PurePosixPath(file.path).parents, _text_size(file)))
+    total = sizes.pop(PurePosixPath(), 0)
+    heavy = [str(folder) for folder, size in sizes.items() if 2 * size > total]
+    return max(heavy, key=len, default=None)
 
 
 def _text_size(file: FileChange) -> int:
