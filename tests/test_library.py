@@ -1,9 +1,12 @@
 import asyncio
 import json
+import subprocess
+import sys
 
 import pytest
 
 import quorum
+from tests.support.command import clean_env
 from tests.support.model import vote
 from tests.support.samples import FLAW, FLAWED, FLAWED_DIFF, SAFE, diff_of
 
@@ -59,3 +62,14 @@ def test_a_provider_object_cannot_end_a_review_as_a_pass(tmp_path, ending, when,
     (tmp_path / "q.py").write_text("import asyncio\n" + CONFIG.replace("        return", ends))
     diff = diff_of("app/users.py", "", "x = 1\n")
     assert quorum.review_diff(diff, quorum.load_config(tmp_path / "q.py", env={})).exit_code == code
+
+
+def test_a_review_takes_no_module_from_the_program(model):
+    program = (
+        "import sys, quorum\n"
+        "quorum.review_diff(sys.stdin.read(), quorum.load_config())\n"
+        "import httpx._main\n"
+    )
+    command, env = [sys.executable, "-c", program], clean_env(**model.env)
+    done = subprocess.run(command, input=FLAWED_DIFF, env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")

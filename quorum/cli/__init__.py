@@ -51,6 +51,9 @@ def main() -> None:
     """Turns whatever happened into a documented exit code. A crash must never look like 0 or 1."""
     # Modules and diff lines live until the end, so frequent searches for garbage find none.
     gc.set_threshold(200_000)
+    # httpx imports its own optional command line, and with it rich and pygments, which is more
+    # than half of its import time. None marks the module as absent, which httpx expects.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     # A cancelled job sends SIGTERM, and must clean up as Ctrl-C does.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))

@@ -1,7 +1,6 @@
 """Finds a protocol's adapter, and imports no other."""
 
 import importlib
-import sys
 from contextlib import aclosing
 from typing import Protocol
 
@@ -26,9 +25,6 @@ class Adapter(Provider, Protocol):
 
 
 def open_adapter(endpoint: Endpoint) -> "aclosing[Adapter]":
-    # httpx imports its own optional command line, and with it rich and pygments, which is more
-    # than half of its import time. None marks the module as absent, which httpx expects.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     module = importlib.import_module(f"{__package__}.{_MODULES[endpoint.protocol]}")
     if endpoint.max_tokens_is_default:
         return aclosing(DefaultLimitAdapter(module.Adapter, endpoint))
