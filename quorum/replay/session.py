@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from quorum.change.merged import Branch
 from quorum.config.model import Config
 from quorum.errors import UsageError
 from quorum.providers.endpoint import Endpoint
-from quorum.providers.store import DirectoryStore
+from quorum.providers.store import DirectoryStore, make_ignored_directory
 from quorum.replay.outage import OutageError, OutageWatch
 from quorum.replay.report import Estimate, Expected, Report, row_of
 from quorum.reports.verdict import count, gaps
@@ -115,10 +116,10 @@ def _private_store(cache_dir: Path | None) -> DirectoryStore:
     """It holds code and unfixed flaws. Without it, an interrupt would lose all that was paid."""
     directory = cache_dir / "replay" if cache_dir else cache_directory("replay")
     try:
-        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            make_ignored_directory(directory)
+        directory.mkdir(exist_ok=True)  # Fails if a file has that name.
         directory.chmod(0o700)
-        # `--cache-dir` may lie in the work tree.
-        (directory / ".gitignore").write_text("*\n")
     except OSError as error:
         raise UsageError(
             f"Cannot keep answers in {directory}: {error.strerror}. Name another with --cache-dir."

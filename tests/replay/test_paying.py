@@ -181,6 +181,20 @@ def test_a_cache_in_the_work_tree_is_not_committed_by_accident(month, repo):
     assert repo.git("status", "--porcelain") == ""
 
 
+def test_a_folder_that_was_there_keeps_its_ignore_file(month, repo):
+    ignore_file = repo.path / "replay/.gitignore"
+    ignore_file.parent.mkdir()
+    ignore_file.write_text("*.log\n")
+    month.run("--cache-dir", ".")
+    assert ignore_file.read_text() == "*.log\n"
+
+
+def test_a_file_in_the_place_of_the_cache_is_refused(month, model, repo):
+    (repo.path / "replay").write_text("")
+    assert "--cache-dir" in month.run("--cache-dir", ".", exit_code=2).stderr
+    assert model.received == []
+
+
 def test_nothing_is_paid_for_that_could_not_be_kept(month, model):
     month.env["XDG_CACHE_HOME"] = str(month.config)
     assert "--cache-dir" in month.run(exit_code=2).stderr
