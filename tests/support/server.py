@@ -35,7 +35,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def answer(self):
         headers = {name.lower(): value for name, value in self.headers.items()}
-        body = self.rfile.read(int(headers.get("content-length", 0)))
+        length = int(headers.get("content-length", 0))
+        body = self.rfile.read(length)
+        if len(body) < length:
+            # A cancelled client can hang up after its headers. No real server acts on that.
+            self.close_connection = True
+            return
         received = Received(self.command, self.path, headers, body)
         self.server.received.append(received)
         response = self.server.respond(received)
