@@ -46,6 +46,10 @@ _UNTRACKED_SECRETS = (
     "it is untracked and named like a file of secrets, so it was not read; add it to .gitignore,"
     " or stage it to have it reviewed"
 )
+_UNSTAGED_SECRETS = (
+    "it is named like a file of secrets and has unstaged edits, so it was not read; stage it to"
+    " have it reviewed, or keep the edits to yourself with `git update-index --skip-worktree`"
+)
 _FILTERED = (
     "git passes it through the filter {}, which may encrypt it, so it was not read; stage it"
 )
@@ -238,8 +242,8 @@ def _left_out(gap: FileChange, path: Path, mode: str, filter_name: str | None) -
         return None
     if filter_name:
         return replace(gap, note=_FILTERED.format(filter_name))
-    if gap.status == "added" and holds_secrets(gap.path):
-        return replace(gap, note=_UNTRACKED_SECRETS)
+    if holds_secrets(gap.path):
+        return replace(gap, note=_UNTRACKED_SECRETS if gap.status == "added" else _UNSTAGED_SECRETS)
     if gap.status == "added" and path.stat().st_size > MAX_DIFF_BYTES:
         return _huge(gap, path)
     os.close(os.open(path, os.O_RDONLY | os.O_NONBLOCK))

@@ -171,6 +171,23 @@ def test_an_untracked_file_of_secrets_is_not_sent(repo, model, review):
     assert "private words" not in sent(model)
 
 
+@pytest.mark.parametrize(
+    ("advice", "is_sent"), [(["add"], True), (["update-index", "--skip-worktree"], False)]
+)
+def test_a_key_typed_into_a_tracked_file_of_secrets_is_sent_only_once_staged(
+    repo, model, review, advice, is_sent
+):
+    repo.commit({".env": "PASSWORD=\n"})
+    write(repo, {".env": "PASSWORD=private words\n", "new.py": "new = 1\n"})
+    model.finder = after_lookups([read(".env"), search("PASSWORD")], lambda _: {"findings": []})
+    done = review()
+    assert done.returncode == 4 and "unstaged edits" in done.files[".env"]
+    assert "private words" not in sent(model) + done.stdout
+    repo.git(*advice, ".env")
+    assert review().returncode == 0
+    assert ("private words" in sent(model)) == is_sent
+
+
 def test_a_checkout_with_windows_line_endings_shows_only_the_edit(repo, model, review):
     repo.git("config", "core.autocrlf", "true")
     write(repo, {"app/users.py": FLAWED.replace("\n", "\r\n")})
