@@ -114,7 +114,7 @@ def _problem(outcome: JobState) -> str | None:
 
 def _private_store(cache_dir: Path | None) -> DirectoryStore:
     """It holds code and unfixed flaws. Without it, an interrupt would lose all that was paid."""
-    directory = cache_dir / "replay" if cache_dir else cache_directory("replay")
+    directory = cache_dir / "quorum-replay" if cache_dir else cache_directory("replay")
     try:
         with suppress(FileExistsError):
             make_ignored_directory(directory)

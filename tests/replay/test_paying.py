@@ -181,16 +181,16 @@ def test_a_cache_in_the_work_tree_is_not_committed_by_accident(month, repo):
     assert repo.git("status", "--porcelain") == ""
 
 
-def test_a_folder_that_was_there_keeps_its_ignore_file(month, repo):
-    ignore_file = repo.path / "replay/.gitignore"
-    ignore_file.parent.mkdir()
-    ignore_file.write_text("*.log\n")
+def test_a_folder_of_the_project_is_not_taken_for_the_cache(month, repo):
+    (folder := repo.path / "replay").mkdir()
+    mode = folder.stat().st_mode
     month.run("--cache-dir", ".")
-    assert ignore_file.read_text() == "*.log\n"
+    assert (list(folder.iterdir()), folder.stat().st_mode) == ([], mode)
+    assert repo.git("status", "--porcelain") == ""
 
 
 def test_a_file_in_the_place_of_the_cache_is_refused(month, model, repo):
-    (repo.path / "replay").write_text("")
+    (repo.path / "quorum-replay").write_text("")
     assert "--cache-dir" in month.run("--cache-dir", ".", exit_code=2).stderr
     assert model.received == []
 
@@ -209,5 +209,6 @@ def test_it_makes_no_patch_and_leaves_the_history_of_findings_alone(month, model
     month.configure(fixes=True)
     month.run("--cache-dir", cache)
     assert len(model.received) == 9
-    others = (path for path in cache.rglob("*") if path.is_file() and path.parent.name != "replay")
+    files = (path for path in cache.rglob("*") if path.is_file())
+    others = (path for path in files if path.parent.name != "quorum-replay")
     assert {path: path.read_bytes() for path in others} == before
