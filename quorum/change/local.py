@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from quorum.change.compare import compare
-from quorum.change.git import Git
+from quorum.change.git import Git, GitExitError
 from quorum.change.history import ancestry
 from quorum.change.model import Change, Tree
 from quorum.change.remote import FETCH, NO_NEGOTIATION
@@ -69,11 +69,41 @@ def read_staged(path: Path, exclude: Sequence[str] = ()) -> Change:
     repository = find_repository(Git(path))
     # `git commit --all` shows its hooks what it will commit in an index of its own.
     if index := os.environ.get("GIT_INDEX_FILE"):
-        git = repository.git.with_variables(GIT_INDEX_FILE=str(Path(index).absolute()))
-        repository = replace(repository, git=git)
+        repository = _with_index(repository, path, Path(index))
     base, before = last_tree(repository)
     name = f"{repository.directory} index"
     return replace(_read(repository, before, None, exclude), base=base, name=name)
+
+
+def _with_index(repository: Repository, path: Path, index: Path) -> Repository:
+    owner = os.environ.get("GIT_DIR")
+    if owner and Path(owner).resolve() != repository.git.directory.resolve():
+        raise UsageError(
+            f"GIT_DIR names {owner}, which is not the repository that holds {path.absolute()}."
+            " Run `git diff --cached | quorum`, or unset GIT_DIR and GIT_INDEX_FILE."
+        )
+    # git names it from the top of the working tree, wherever a hook has gone since.
+    if not index.is_absolute():
+        index = working_tree_root(repository, path) / index
+    # git would take a missing index for an empty one, in which every file is deleted.
+    if not index.is_file() and repository.resolve("HEAD"):
+        raise UsageError(f"GIT_INDEX_FILE names {index}, which does not exist. Unset it.")
+    return replace(repository, git=repository.git.with_variables(GIT_INDEX_FILE=str(index)))
+
+
+def working_tree_root(repository: Repository, path: Path) -> Path:
+    try:
+        return Path(git_at(repository, path).text("rev-parse", "--show-toplevel"))
+    except GitExitError:
+        raise UsageError(
+            f"{path.absolute()} is not in a working tree. Run quorum in one, or use --base."
+        ) from None
+
+
+def git_at(repository: Repository, path: Path) -> Git:
+    """A git that finds the repository from `path`, and so knows its working tree."""
+    variables = {k: v for k, v in repository.git.variables.items() if k != "GIT_DIR"}
+    return Git(path, variables, repository.git.settings)
 
 
 def _read(repository: Repository, before: str, after: str | None, exclude: Sequence[str]) -> Change:

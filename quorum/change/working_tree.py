@@ -14,9 +14,17 @@ from quorum.change.content import decode
 from quorum.change.diff import MAX_DIFF_BYTES, MAX_DIFF_FILES
 from quorum.change.exclusion import oversize_advice
 from quorum.change.filetypes import holds_secrets
-from quorum.change.git import Git, GitExitError
+from quorum.change.git import Git
 from quorum.change.history import ancestry
-from quorum.change.local import LocalCommits, branch_of, commit_named, fetching, last_tree
+from quorum.change.local import (
+    LocalCommits,
+    branch_of,
+    commit_named,
+    fetching,
+    git_at,
+    last_tree,
+    working_tree_root,
+)
 from quorum.change.model import (
     EXECUTABLE_MODE,
     READABLE,
@@ -123,14 +131,8 @@ class _Checkout:
     """The user's files, seen through a git that writes nothing there and runs no filter."""
 
     def __init__(self, repository: Repository, path: Path) -> None:
-        variables = {k: v for k, v in repository.git.variables.items() if k != "GIT_DIR"}
-        git = Git(path, variables, repository.git.settings)
-        try:
-            self.root = Path(git.text("rev-parse", "--show-toplevel"))
-        except GitExitError:
-            raise UsageError(
-                f"{path.absolute()} is not in a working tree. Run quorum in one, or use --base."
-            ) from None
+        self.root = working_tree_root(repository, path)
+        git = git_at(repository, self.root)
         listing = os.fsdecode(git.query("config", "-z", "--get-regexp", _SETTINGS))
         # A key with no value means true.
         found = re.findall(r"([^\0\n]+)(\n[^\0]*)?\0", listing)
@@ -140,7 +142,7 @@ class _Checkout:
         # Even `diff-files` runs a filter, on a file that is no older than the index.
         off = {f"filter.{name}.{k}": v for name in self._filters for k, v in _NO_FILTER.items()}
         attributes = {"core.attributesFile": _users_attributes(git)}
-        self._git = replace(git, directory=self.root).with_settings(off | attributes)
+        self._git = git.with_settings(off | attributes)
 
     def copy_into(self, scratch: Git) -> list[FileChange]:
         """Fills the index of `scratch`, and returns the changed files that were left out of it."""

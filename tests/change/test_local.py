@@ -197,12 +197,26 @@ def test_staged_reads_the_index_and_not_the_files(edited):
     assert change.after.read(["src/app.js"]) == {"src/app.js": "staged()\n"}
 
 
-def test_staged_reads_the_index_that_a_hook_is_given(edited, monkeypatch):
+@pytest.mark.parametrize("folder", [".", "src"])
+def test_staged_reads_the_index_that_a_hook_is_given(edited, monkeypatch, folder):
     edited.stage({"new.py": "x\n"})
     (edited.path / ".git/index").rename(edited.path / ".git/next-index")
-    monkeypatch.chdir(edited.path)
+    monkeypatch.chdir(edited.path / folder)
     monkeypatch.setenv("GIT_INDEX_FILE", ".git/next-index")
-    assert summary(read_staged(edited.path)) == {"new.py": ["+x"]}
+    assert summary(read_staged(edited.path / folder)) == {"new.py": ["+x"]}
+
+
+def test_staged_refuses_an_index_that_is_missing_or_of_another_repository(
+    edited, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("GIT_INDEX_FILE", ".git/gone")
+    with pytest.raises(UsageError, match="does not exist"):
+        read_staged(edited.path)
+    (other := Repo(tmp_path / "other")).commit({"a.py": "a = 1\n"})
+    monkeypatch.setenv("GIT_INDEX_FILE", str(other.path / ".git/index"))
+    monkeypatch.setenv("GIT_DIR", str(other.path / ".git"))
+    with pytest.raises(UsageError, match="GIT_DIR names"):
+        read_staged(edited.path)
 
 
 def test_staged_refuses_a_conflict(edited):
