@@ -1,19 +1,12 @@
-"""Reads what `git add --all` would stage, into an index and an object store of our own."""
+"""The change that the user's files make, committed or not."""
 
-import hashlib
-import os
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from quorum.change.compare import compare
-from quorum.change.content import decode
-from quorum.change.diff import MAX_DIFF_BYTES, MAX_DIFF_FILES
-from quorum.change.exclusion import oversize_advice
-from quorum.change.filetypes import holds_secrets
 from quorum.change.git import Git
 from quorum.change.history import ancestry
 from quorum.change.local import (
@@ -21,18 +14,10 @@ from quorum.change.local import (
     branch_of,
     commit_named,
     fetching,
-    git_at,
     last_tree,
-    working_tree_root,
 )
 from quorum.change.model import (
-    EXECUTABLE_MODE,
-    READABLE,
-    SUBMODULE_MODE,
     Change,
-    FileChange,
-    Line,
-    Treatment,
 )
 from quorum.change.repository import (
     Repository,
@@ -40,29 +25,7 @@ from quorum.change.repository import (
     object_format_of,
     temporary_repository,
 )
-from quorum.change.treatment import LFS_HEADER, SAMPLE_BYTES, classify
-from quorum.errors import ChangeTooLargeError, UsageError
-
-_DELETED = "000000"
-_REGULAR = ("100644", EXECUTABLE_MODE)
-_SETTINGS = r"^(filter\..*\.(clean|process)|core\.filemode|core\.symlinks)$"
-_NO_FILTER = {"clean": "", "process": "", "required": "false"}
-_SCRATCH_SETTINGS = {"core.protectNTFS": "false", "pack.compression": "0"}
-# A cache directory that was there before Quorum has no .gitignore of its own.
-_CACHE_ENTRY = "[0-9a-f]" * 64 + ".quorum"
-_UNTRACKED_SECRETS = (
-    "it is untracked and named like a file of secrets, so it was not read; add it to .gitignore,"
-    " or stage it to have it reviewed"
-)
-_UNSTAGED_SECRETS = (
-    "it is named like a file of secrets and has unstaged edits, so it was not read; stage it to"
-    " have it reviewed, or keep the edits to yourself with `git update-index --skip-worktree`"
-)
-_FILTERED = (
-    "git passes it through the filter {}, which may encrypt it, so it was not read; stage it"
-)
-_NO_COMMIT = "it is a repository of its own, with no commit; add it to .gitignore"
-_UNREADABLE = "it cannot be read ({}); make it readable, or add it to .gitignore"
+from quorum.change.unstaged import Checkout
 
 
 class WorkingTree:
@@ -85,7 +48,7 @@ class WorkingTree:
 
     def read(self) -> Change:
         repository = fetching(find_repository(Git(self._path)))
-        checkout = _Checkout(repository, self._path)
+        checkout = Checkout(repository, self._path)
         base, before = last_tree(repository)
         if self._base is not None:
             base = before = _merge_base(repository, self._base)
@@ -125,158 +88,3 @@ class _Snapshot(Repository):
 
     def fetch_objects(self, objects: Collection[str]) -> None:
         self.lender.fetch_objects(objects)
-
-
-class _Checkout:
-    """The user's files, seen through a git that writes nothing there and runs no filter."""
-
-    def __init__(self, repository: Repository, path: Path) -> None:
-        self.root = working_tree_root(repository, path)
-        git = git_at(repository, self.root)
-        listing = os.fsdecode(git.query("config", "-z", "--get-regexp", _SETTINGS))
-        # A key with no value means true.
-        found = re.findall(r"([^\0\n]+)(\n[^\0]*)?\0", listing)
-        settings = {key: value[1:] if value else "true" for key, value in found}
-        self._core = {key: value for key, value in settings.items() if key.startswith("core.")}
-        self._filters = {key.partition(".")[2].rpartition(".")[0] for key in settings} - {""}
-        # Even `diff-files` runs a filter, on a file that is no older than the index.
-        off = {f"filter.{name}.{k}": v for name in self._filters for k, v in _NO_FILTER.items()}
-        attributes = {"core.attributesFile": _users_attributes(git)}
-        self._git = git.with_settings(off | attributes)
-
-    def copy_into(self, scratch: Git) -> list[FileChange]:
-        """Fills the index of `scratch`, and returns the changed files that were left out of it."""
-        edited, new = self._changed()
-        changed = edited | new
-        filters = self._filtered(path for path, mode in changed.items() if mode in _REGULAR)
-        entries = [self._git.run("ls-files", "--stage", "-z")]
-        copied, deleted, unread = [], [], []
-        for path, mode in changed.items():
-            name, file = decode(path), self._file(path)
-            gap = FileChange(name, name, "added" if path in new else "modified", content="hidden")
-            try:
-                if mode == _DELETED:
-                    deleted.append(path)
-                elif blob := _stand_in(file, mode, filters.get(path), scratch):
-                    entries.append(_entry(mode, blob, path))
-                elif left_out := _left_out(gap, file, mode, filters.get(path)):
-                    unread.append(left_out)
-                else:
-                    copied.append(path)
-            except FileNotFoundError:
-                deleted.append(path)
-            except OSError as error:
-                unread.append(replace(gap, note=_UNREADABLE.format(error.strerror)))
-        scratch = scratch.with_settings(_SCRATCH_SETTINGS | self._core)
-        scratch = replace(scratch, directory=self.root).with_variables(GIT_WORK_TREE=str(self.root))
-        scratch.run("update-index", "-z", "--index-info", stdin=b"".join(entries))
-        for how, paths in ((["--force-remove"], deleted), (["--add", "--remove"], copied)):
-            if paths:
-                scratch.run("update-index", *how, "-z", "--stdin", stdin=_terminated(paths))
-        return unread
-
-    def _changed(self) -> tuple[dict[bytes, str], dict[bytes, str]]:
-        """The files that differ from the index, and those that it lacks, each with its mode."""
-        listing = self._git.run("diff-files", "--raw", "-z", "--ignore-submodules=dirty")
-        # That goes by a file's times. This compares the content of those that were only touched.
-        modified = set(self._git.run("ls-files", "--modified", "-z").split(b"\0"))
-        edited, new = {}, self._untracked()
-        for mode, status, path in re.findall(rb":\d+ (\d+) \w+ \w+ (\w)\0([^\0]+)", listing):
-            if status == b"U":
-                raise UsageError(
-                    f"{decode(path)} has a merge conflict. Resolve it and stage the file."
-                )
-            if status == b"A":  # `git add --intent-to-add` has staged nothing.
-                new[path] = mode.decode()
-            elif status != b"M" or path in modified:
-                edited[path] = mode.decode()
-        return edited, new
-
-    def _untracked(self) -> dict[bytes, str]:
-        """With a mode that tells only a file from a repository inside this one."""
-        ignored = ("--exclude-standard", f"--exclude={_CACHE_ENTRY}")
-        listing = self._git.run("ls-files", "--others", *ignored, "-z")
-        paths = listing.split(b"\0")[:-1]
-        if len(paths) > MAX_DIFF_FILES:
-            raise ChangeTooLargeError(
-                f"There are over {MAX_DIFF_FILES:,} untracked files, so nothing was reviewed."
-                " Add what is not yours to .gitignore."
-            )
-        return {
-            path.removesuffix(b"/"): SUBMODULE_MODE if path.endswith(b"/") else _REGULAR[0]
-            for path in paths
-        }
-
-    def _filtered(self, paths: Iterable[bytes]) -> Mapping[bytes, str]:
-        """The files whose bytes `git add` would not store as they are."""
-        if not self._filters:
-            return {}
-        listing = self._git.run("check-attr", "-z", "--stdin", "filter", stdin=_terminated(paths))
-        fields = listing.split(b"\0")
-        names = dict(zip(fields[::3], map(os.fsdecode, fields[2::3]), strict=False))
-        return {path: name for path, name in names.items() if name in self._filters}
-
-    def _file(self, path: bytes) -> Path:
-        return self.root / os.fsdecode(path)
-
-
-def _users_attributes(git: Git) -> str:
-    """Their own file of attributes, which can put files under a filter. `Git` switches it off."""
-    *named, _ours = git.text("config", "--get-all", "core.attributesFile").split("\n")
-    home = os.environ.get("XDG_CONFIG_HOME") or f"{os.environ.get('HOME', '')}/.config"
-    return named[-1] if named else f"{home}/git/attributes"
-
-
-def _stand_in(path: Path, mode: str, filter_name: str | None, scratch: Git) -> str | None:
-    """The object that git stores in place of a repository, or of a file of Git LFS."""
-    if mode == SUBMODULE_MODE:
-        return find_repository(Git(path)).resolve("HEAD")
-    if filter_name == "lfs" and not path.is_symlink():
-        return scratch.text("hash-object", "-w", "--stdin", stdin=_pointer(path))
-    return None
-
-
-def _left_out(gap: FileChange, path: Path, mode: str, filter_name: str | None) -> FileChange | None:
-    """How a file is listed if it must not be copied. Raises `OSError` if it cannot be."""
-    if mode == SUBMODULE_MODE:
-        return replace(gap, note=_NO_COMMIT)
-    if path.is_symlink():
-        return None
-    if filter_name:
-        return replace(gap, note=_FILTERED.format(filter_name))
-    if holds_secrets(gap.path):
-        return replace(gap, note=_UNTRACKED_SECRETS if gap.status == "added" else _UNSTAGED_SECRETS)
-    if gap.status == "added" and path.stat().st_size > MAX_DIFF_BYTES:
-        return _huge(gap, path)
-    os.close(os.open(path, os.O_RDONLY | os.O_NONBLOCK))
-    return None
-
-
-def _pointer(path: Path) -> bytes:
-    """What Git LFS would store. A file that it has yet to download is a pointer already."""
-    with path.open("rb") as file:
-        if (start := file.read(1024)).startswith(LFS_HEADER.encode()) or not start:
-            return start
-        file.seek(0)
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-        return f"{LFS_HEADER}\noid sha256:{digest}\nsize {file.tell()}\n".encode()
-
-
-def _huge(new: FileChange, path: Path) -> FileChange:
-    """No diff could hold it, so it is judged by its first bytes, and not copied."""
-    size, mode = path.stat().st_size, EXECUTABLE_MODE if os.access(path, os.X_OK) else None
-    with path.open("rb") as file:
-        content = classify(new.path, mode, file.read(SAMPLE_BYTES))
-    if content in READABLE:
-        note = oversize_advice(new.path, f"at {size:,} bytes it is too large to compare")
-        return replace(new, content="oversized", note=note)
-    description = Line("+", 1, 1, f"[not read: {content}, {size:,} bytes]")
-    return replace(new, content=content, after=Treatment(content), hunks=((description,),))
-
-
-def _entry(mode: str, blob: str, path: bytes) -> bytes:
-    return f"{mode} {blob}\t".encode() + path + b"\0"
-
-
-def _terminated(paths: Iterable[bytes]) -> bytes:
-    return b"".join(path + b"\0" for path in sorted(paths))
