@@ -92,7 +92,9 @@ class Git:
         return data
 
     @contextmanager
-    def stream(self, *args: str, stdin: bytes = b"") -> Iterator[IO[bytes]]:
+    def stream(
+        self, *args: str, stdin: bytes = b"", warnings: IO[bytes] | None = None
+    ) -> Iterator[IO[bytes]]:
         """The output, to be read to its end. Any exception kills git and its children."""
         # Files rather than pipes, so that git never blocks on a stream that nobody is reading.
         with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as complaints:
@@ -114,9 +116,11 @@ class Git:
                     process.wait()
             if status < 0:
                 raise GitError(f"git {args[0]} timed out or was killed. Run the review again.")
+            complaints.seek(0)
             if status:
-                complaints.seek(0)
                 raise GitExitError(args[0], status, self._redact(decode(complaints.read())))
+            if warnings:
+                warnings.write(complaints.read())
 
     def _start(
         self, args: tuple[str, ...], stdin: IO[bytes], stderr: IO[bytes]

@@ -160,6 +160,8 @@ class Change:
     commits: Commits | None = None
     name: str | None = None
     """What stays the same from push to push, such as its branch, where that is known."""
+    flags: tuple["ChangeFlag", ...] = ()
+    """What was noticed while it was read."""
 
 
 @dataclass(frozen=True, slots=True)

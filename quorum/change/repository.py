@@ -149,12 +149,13 @@ def flat_trees(
         each for listing in listings for each in listing.values() if isinstance(each, bytes)
     }
     with temporary_repository(lender.git, object_format) as scratch:
-        ids: dict[str | bytes, str] = dict(_write_blobs(scratch.git, list(contents)))
+        ids = write_blobs(scratch.git, list(contents))
+
+        def id_of(blob: str | bytes) -> str:
+            return ids[blob] if isinstance(blob, bytes) else blob
+
         entries = "".join(
-            "".join(
-                f"100644 blob {ids.get(each, each)!s}\t{name}\n" for name, each in listing.items()
-            )
-            + "\n"
+            "".join(f"100644 blob {id_of(each)}\t{name}\n" for name, each in listing.items()) + "\n"
             for listing in listings
         )
         trees = scratch.git.text("mktree", "--missing", "--batch", stdin=entries.encode()).split()
@@ -163,13 +164,14 @@ def flat_trees(
         yield scratch.git, trees
 
 
-def _write_blobs(git: Git, contents: Sequence[bytes]) -> Iterator[tuple[bytes, str]]:
+def write_blobs(git: Git, contents: Sequence[bytes]) -> dict[bytes, str]:
+    """The id of each."""
     if not contents:
-        return
+        return {}
     commands = (b"blob\nmark :1\ndata %d\n%s\nget-mark :1\n" % (len(c), c) for c in contents)
     git = git.with_settings({"pack.compression": "0", "fastimport.unpackLimit": "0"})
     ids = git.text("fast-import", "--quiet", "--depth=0", stdin=b"".join(commands))
-    yield from zip(contents, ids.split(), strict=True)
+    return dict(zip(contents, ids.split(), strict=True))
 
 
 def object_format_of(object_id: str) -> str:

@@ -45,7 +45,7 @@ def select(change: Change, exclude: Sequence[str]) -> Selection:
     return Selection(
         files=tuple(file for file in files if file.path not in named),
         skipped=tuple(skipped),
-        flags=tuple(flag for file in change.files for flag in flags_of(file)),
+        flags=(*change.flags, *(flag for file in change.files for flag in flags_of(file))),
         listed=(*_to_list(unread, has_code=has_code), *shown, *named.values()),
         suspicions=tuple((path, s) for path, audit in audits.items() for s in audit.suspicions),
     )

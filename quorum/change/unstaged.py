@@ -5,6 +5,8 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from io import BytesIO
+from itertools import starmap
 from pathlib import Path
 
 from quorum.change.content import decode
@@ -27,13 +29,15 @@ from quorum.change.model import (
 from quorum.change.repository import (
     Repository,
     find_repository,
+    write_blobs,
 )
 from quorum.change.treatment import LFS_HEADER, SAMPLE_BYTES, classify
 from quorum.errors import ChangeTooLargeError, UsageError
 
 _DELETED = "000000"
 _REGULAR = ("100644", EXECUTABLE_MODE)
-_SETTINGS = r"^(filter\..*\.(clean|process)|core\.filemode|core\.symlinks)$"
+_SETTINGS = r"^(filter\..*\.(clean|process)|core\.(autocrlf|filemode|symlinks))$"
+_RAW_ROW = rb":\d+ (\d+) (\w+) \w+ (\w)\0([^\0]+)"
 _NO_FILTER = {"clean": "", "process": "", "required": "false"}
 _SCRATCH_SETTINGS = {"core.protectNTFS": "false", "pack.compression": "0"}
 # A cache directory that was there before Quorum has no .gitignore of its own.
@@ -47,9 +51,11 @@ _UNSTAGED_SECRETS = (
     " have it reviewed, or keep the edits to yourself with `git update-index --skip-worktree`"
 )
 _FILTERED = (
-    "git passes it through the filter {}, which may encrypt it, so it was not read; stage it"
+    "git passes it through the filter {}, which may encrypt it, so it was not read; stage it, or"
+    " run `git status` if you have not edited it"
 )
 _NO_COMMIT = "it is a repository of its own, with no commit; add it to .gitignore"
+_UNOPENED = rb"(?ms)^warning: could not open directory '(.*?/)': ([^\n]*)"
 _UNREADABLE = "it cannot be read ({}); make it readable, or add it to .gitignore"
 
 
@@ -57,26 +63,41 @@ class Checkout:
     """The user's files, seen through a git that writes nothing there and runs no filter."""
 
     def __init__(self, repository: Repository, path: Path) -> None:
+        self._repository = repository
         self.root = working_tree_root(repository, path)
         git = git_at(repository, self.root)
         listing = os.fsdecode(git.query("config", "-z", "--get-regexp", _SETTINGS))
         # A key with no value means true.
         found = re.findall(r"([^\0\n]+)(\n[^\0]*)?\0", listing)
         settings = {key: value[1:] if value else "true" for key, value in found}
-        self._core = {key: value for key, value in settings.items() if key.startswith("core.")}
+        core = {key: value for key, value in settings.items() if key.startswith("core.")}
         self._filters = {key.partition(".")[2].rpartition(".")[0] for key in settings} - {""}
         # Even `diff-files` runs a filter, on a file that is no older than the index.
         off = {f"filter.{name}.{k}": v for name in self._filters for k, v in _NO_FILTER.items()}
         attributes = {"core.attributesFile": _users_attributes(git)}
         self._git = git.with_settings(off | attributes)
+        self._scratch_settings = _SCRATCH_SETTINGS | core | attributes
+        self._edited: dict[bytes, str] = {}
+        """The files that differ from the index, each with its mode."""
+        self._staged_blobs: set[str] = set()
+        """What the index holds for those."""
+        self._new, self._unopened = self._untracked()
+        self._compare_with_index()
 
-    def copy_into(self, scratch: Git) -> list[FileChange]:
-        """Fills the index of `scratch`, and returns the changed files that were left out of it."""
-        edited, new = self._changed()
-        changed = edited | new
+    def partly_staged(self, last_commit: str) -> list[str]:
+        """The files that `git commit` would take in another state than they have on disk."""
+        options = ("--cached", "--ita-invisible-in-index", "--name-only", "-z")
+        staged = self._git.run("diff-index", *options, last_commit, "--").split(b"\0")
+        return [decode(path) for path in staged if path in self._edited or path in self._new]
+
+    def copy_into(self, repository: Repository) -> list[FileChange]:
+        """Fills its index, and returns the changed files that were left out."""
+        self._share_conversions(repository)
+        scratch, new = repository.git, self._new
+        changed = self._edited | new
         filters = self._filtered(path for path, mode in changed.items() if mode in _REGULAR)
         entries = [self._git.run("ls-files", "--stage", "-z")]
-        copied, deleted, unread = [], [], []
+        copied, deleted, unread = [], [], list(self._unopened)
         for path, mode in changed.items():
             name, file = decode(path), self._file(path)
             gap = FileChange(name, name, "added" if path in new else "modified", content="hidden")
@@ -93,7 +114,7 @@ class Checkout:
                 deleted.append(path)
             except OSError as error:
                 unread.append(replace(gap, note=_UNREADABLE.format(error.strerror)))
-        scratch = scratch.with_settings(_SCRATCH_SETTINGS | self._core)
+        scratch = scratch.with_settings(self._scratch_settings)
         scratch = replace(scratch, directory=self.root).with_variables(GIT_WORK_TREE=str(self.root))
         scratch.run("update-index", "-z", "--index-info", stdin=b"".join(entries))
         for how, paths in ((["--force-remove"], deleted), (["--add", "--remove"], copied)):
@@ -101,37 +122,49 @@ class Checkout:
                 scratch.run("update-index", *how, "-z", "--stdin", stdin=_terminated(paths))
         return unread
 
-    def _changed(self) -> tuple[dict[bytes, str], dict[bytes, str]]:
-        """The files that differ from the index, and those that it lacks, each with its mode."""
+    def _share_conversions(self, scratch: Repository) -> None:
+        """Lets `scratch` convert line endings and the like as the user's git would."""
+        own = self._repository.directory / "info" / "attributes"
+        rules = own.read_bytes() if own.is_file() else b""
+        (scratch.directory / "info" / "attributes").write_bytes(rules + b"\n* -filter\n")
+        # git leaves the line endings of a file alone if it finds a CRLF in the staged version.
+        sizes = self._repository.try_to_obtain(self._staged_blobs)
+        staged = self._repository.contents([b for b in sizes if sizes[b] <= MAX_DIFF_BYTES])
+        texts = (data for _, data in staged if b"\0" not in data)
+        write_blobs(scratch.git, [text for text in texts if b"\r\n" in text])
+
+    def _compare_with_index(self) -> None:
         listing = self._git.run("diff-files", "--raw", "-z", "--ignore-submodules=dirty")
         # That goes by a file's times. This compares the content of those that were only touched.
         modified = set(self._git.run("ls-files", "--modified", "-z").split(b"\0"))
-        edited, new = {}, self._untracked()
-        for mode, status, path in re.findall(rb":\d+ (\d+) \w+ \w+ (\w)\0([^\0]+)", listing):
+        for mode, blob, status, path in re.findall(_RAW_ROW, listing):
             if status == b"U":
                 raise UsageError(
                     f"{decode(path)} has a merge conflict. Resolve it and stage the file."
                 )
             if status == b"A":  # `git add --intent-to-add` has staged nothing.
-                new[path] = mode.decode()
+                self._new[path] = mode.decode()
             elif status != b"M" or path in modified:
-                edited[path] = mode.decode()
-        return edited, new
+                self._edited[path] = mode.decode()
+                if status == b"M" and mode.decode() in _REGULAR:
+                    self._staged_blobs.add(blob.decode())
 
-    def _untracked(self) -> dict[bytes, str]:
-        """With a mode that tells only a file from a repository inside this one."""
+    def _untracked(self) -> tuple[dict[bytes, str], list[FileChange]]:
+        """Each with a mode that tells a file from a repository, and the unreadable folders."""
         ignored = ("--exclude-standard", f"--exclude={_CACHE_ENTRY}")
-        listing = self._git.run("ls-files", "--others", *ignored, "-z")
-        paths = listing.split(b"\0")[:-1]
+        warnings = BytesIO()
+        with self._git.stream("ls-files", "--others", *ignored, "-z", warnings=warnings) as listing:
+            paths = listing.read().split(b"\0")[:-1]
         if len(paths) > MAX_DIFF_FILES:
             raise ChangeTooLargeError(
                 f"There are over {MAX_DIFF_FILES:,} untracked files, so nothing was reviewed."
                 " Add what is not yours to .gitignore."
             )
-        return {
+        modes = {
             path.removesuffix(b"/"): SUBMODULE_MODE if path.endswith(b"/") else _REGULAR[0]
             for path in paths
         }
+        return modes, list(starmap(_unopened, re.findall(_UNOPENED, warnings.getvalue())))
 
     def _filtered(self, paths: Iterable[bytes]) -> Mapping[bytes, str]:
         """The files whose bytes `git add` would not store as they are."""
@@ -144,6 +177,11 @@ class Checkout:
 
     def _file(self, path: bytes) -> Path:
         return self.root / os.fsdecode(path)
+
+
+def _unopened(folder: bytes, cause: bytes) -> FileChange:
+    name, note = decode(folder), _UNREADABLE.format(decode(cause))
+    return FileChange(name, name, "modified", content="hidden", note=note)
 
 
 def _users_attributes(git: Git) -> str:

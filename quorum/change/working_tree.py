@@ -18,6 +18,7 @@ from quorum.change.local import (
 )
 from quorum.change.model import (
     Change,
+    ChangeFlag,
 )
 from quorum.change.repository import (
     Repository,
@@ -26,6 +27,8 @@ from quorum.change.repository import (
     temporary_repository,
 )
 from quorum.change.unstaged import Checkout
+
+_STAGE_IT = "What is staged is not the file on disk, and was not reviewed. Stage it again."
 
 
 class WorkingTree:
@@ -50,11 +53,12 @@ class WorkingTree:
         repository = fetching(find_repository(Git(self._path)))
         checkout = Checkout(repository, self._path)
         base, before = last_tree(repository)
+        partly_staged = checkout.partly_staged(before)
         if self._base is not None:
             base = before = _merge_base(repository, self._base)
         empty = temporary_repository(repository.git, object_format_of(before))
         scratch = self._snapshots.enter_context(empty)
-        unread = checkout.copy_into(scratch.git)
+        unread = checkout.copy_into(scratch)
         # Only now: writing an object that the user has would touch their copy.
         scratch.borrow(repository)
         snapshot = _Snapshot(scratch.git, scratch.directory, repository)
@@ -66,6 +70,7 @@ class WorkingTree:
             base=base,
             commits=LocalCommits(repository),
             name=f"{checkout.root} working tree {branch_of(repository, 'HEAD')} {self._base}",
+            flags=tuple(ChangeFlag("partly-staged", path, _STAGE_IT) for path in partly_staged),
         )
 
 

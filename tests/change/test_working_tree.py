@@ -14,6 +14,10 @@ from tests.support.repo import Repo
 from tests.support.samples import FLAW, FLAWED, QUERY, SAFE
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4
+# root can read every file until it gives up that right.
+AS_A_MERE_OWNER = (
+    () if os.geteuid() else ("setpriv", "--bounding-set=-dac_override,-dac_read_search")
+)
 
 
 @pytest.fixture
@@ -22,9 +26,9 @@ def review(repo, model, tmp_path):
     model.finds(FLAW)
     (scratch := tmp_path / "temporary").mkdir()
 
-    def run(*args, cwd=repo.path, **env):
+    def run(*args, cwd=repo.path, under=(), **env):
         env = {**model.env, "TMPDIR": str(scratch), **env}
-        done = run_quorum("--working-tree", *args, env=env, cwd=cwd)
+        done = run_quorum("--working-tree", *args, env=env, cwd=cwd, under=under)
         assert list(scratch.iterdir()) == []
         if done.stdout:
             done.result = json.loads(done.stdout)
@@ -80,6 +84,14 @@ def test_the_file_on_disk_counts_and_not_what_is_staged(repo, review):
     done = review()
     assert (done.returncode, done.files) == (0, {})
     assert "the change is empty" in done.stderr
+
+
+def test_a_staged_version_that_was_not_reviewed_is_flagged(repo, review):
+    repo.stage({"app/users.py": FLAWED, "whole.py": "whole = 1\n"})
+    write(repo, {"app/users.py": SAFE, ".gitignore": "build/\n", "meant.py": "meant = 1\n"})
+    repo.git("add", "--intent-to-add", "meant.py")
+    flags = review().result["meta"]["flags"]
+    assert [(flag["kind"], flag["file"]) for flag in flags] == [("partly-staged", "app/users.py")]
 
 
 def test_a_base_adds_the_commits_since_the_merge_base(repo, review):
@@ -196,6 +208,20 @@ def test_a_checkout_with_windows_line_endings_shows_only_the_edit(repo, model, r
     write(repo, {"app/users.py": FLAWED})
     assert [each["id"] for each in review().result["kept"]] == [finding["id"]]
     assert len(set(model.finder_prompts)) == 1
+
+
+@pytest.mark.parametrize("stored_ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("asked_in", ["config", ".gitattributes", ".git/info/attributes"])
+def test_line_endings_are_converted_as_git_would(repo, model, review, stored_ending, asked_in):
+    script = "#!/bin/sh\nmake \\\n  all\n"  # To a shell, a CR after the backslash matters.
+    repo.commit({"build.sh": script.replace("\n", stored_ending)})
+    if asked_in == "config":
+        repo.git("config", "core.autocrlf", "true")
+    else:
+        write(repo, {asked_in: "* text=auto\n"})
+    write(repo, {"build.sh": f"{script}echo done\n".replace("\n", "\r\n")})
+    assert review().files["build.sh"] == "reviewed"
+    assert "+ echo done" in sent(model) and "+ make" not in sent(model)
 
 
 def test_modes_count_unless_git_is_told_to_ignore_them(repo, review):
@@ -350,15 +376,16 @@ def test_a_huge_untracked_file_is_judged_by_its_first_bytes(repo, model, review)
     assert "53,687,091,200 bytes" in model.finder_prompts[0]
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root can read every file")
-def test_an_unreadable_file_is_a_gap_and_the_rest_is_reviewed(repo, review):
+def test_what_cannot_be_read_is_a_gap_and_the_rest_is_reviewed(repo, review):
     repo.git("config", "filter.lfs.process", "false")
-    repo.commit({".gitattributes": "*.png filter=lfs\n"})
-    write(repo, {"a.py": "a = 1\n", "a.png": PNG, "app/users.py": FLAWED})
-    for name in ("a.py", "a.png"):
+    repo.commit({".gitattributes": "*.png filter=lfs\n", "old/a.py": "a = 0\n"})
+    write(repo, {"a.png": PNG, "app/users.py": FLAWED})
+    write(repo, dict.fromkeys(["a.py", "old/a.py", "app/new/a.py", "build/a.py"], "a = 1\n"))
+    for name in ("a.py", "a.png", "old", "app/new", "build"):
         (repo.path / name).chmod(0)
-    done = review()
-    assert [gap["file"] for gap in done.result["meta"]["incomplete"]] == ["a.png", "a.py"]
+    done = review(under=AS_A_MERE_OWNER)
+    gaps = [gap["file"] for gap in done.result["meta"]["incomplete"]]
+    assert gaps == ["a.png", "a.py", "app/new/", "old/"]
     assert done.files["app/users.py"] == "reviewed"
 
 

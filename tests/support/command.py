@@ -18,9 +18,9 @@ def clean_env(**variables):
     }
 
 
-def run_quorum(*args, env=None, cwd=None, stdin=b""):
+def run_quorum(*args, env=None, cwd=None, stdin=b"", under=()):
     done = subprocess.run(
-        [QUORUM, *map(str, args)],
+        [*under, QUORUM, *map(str, args)],
         env=clean_env(**(env or {})),
         cwd=cwd,
         input=stdin if isinstance(stdin, bytes) else stdin.encode(),
