@@ -195,7 +195,23 @@ def test_a_line_with_a_masked_credential_is_not_edited(fix, model):
 
 TWICE = f"def find(name):\n{FLAW}\n\n\ndef get(name):\n{FLAW}\n"
 SPACED = f"def find(name):\n    log(name)\n\n    # Checked.\n{FLAW}\n"
+DOCSTRING = '    """Checked.\n\n    Twice.\n    """\n'
+DOCUMENTED = f"def find(name):\n{DOCSTRING}{FLAW}\n"
 NATURAL_EDITS = {
+    "blank lines of its own, around a docstring": (
+        DOCUMENTED,
+        edit("app.py", f"find(name):\n{FLAW}", f"find(name):\n\n    name = str(name)\n\n{FIX}"),
+        DOCUMENTED.replace(FLAW, f"\n    name = str(name)\n\n{FIX}"),
+    ),
+    "a first statement, which goes below the docstring": (
+        DOCUMENTED.replace(FLAW, f"    log(name)\n{FLAW}"),
+        edit(
+            "app.py",
+            f"find(name):\n    log(name)\n{FLAW}",
+            f"find(name):\n    check(name)\n    log(name)\n{FIX}",
+        ),
+        DOCUMENTED.replace(FLAW, f"    check(name)\n    log(name)\n{FIX}"),
+    ),
     "a line that stands twice": (
         TWICE,
         edit("app.py", FLAW, FIX, line=2),
@@ -253,6 +269,18 @@ def test_a_comment_inside_a_line_is_not_lost(fix, model):
     assert "touches masked or blanked" in refusal(
         fix({"a.js": "go();\nrun(name /* Checked. */);\n"})
     )
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [("go();\n", "/**\n\n * Checked.\n */\n"), ("go(); /*\n Checked.\n*/\n", "")],
+)
+def test_new_code_does_not_land_in_a_block_comment(fix, repo, model, above, below):
+    model.finder = lambda prompt: {"findings": [finding("a.js", "run(name)")] * ("go()" in prompt)}
+    model.voter = lambda prompt: vote("check(name)" not in shown_change(prompt))
+    change = edit("a.js", "go();\nrun(name);", "go();\n\ncheck(name);\n\nrun(name);")
+    result = fix({"a.js": f"{above}{below}run(name);\n"}, change)
+    assert applied(repo, result, "a.js").decode() == f"{above}\ncheck(name);\n\n{below}run(name);\n"
 
 
 def test_a_patch_may_empty_a_new_file(fix, repo, model):

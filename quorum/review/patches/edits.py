@@ -6,9 +6,9 @@ matched in that text, and may change only what reads there as it is stored.
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import count
+from itertools import count, groupby, takewhile
 
 from quorum.change.lockfiles import has_lockfile_name
 from quorum.change.model import FileChange, Line
@@ -25,6 +25,7 @@ MOST_REPLACEMENTS = 10
 
 _MOST_DIFF_BYTES = 16_000
 _BOM = "\ufeff"
+_DOCSTRING = r"""\s*[rRuU]?["']"""
 _MARKERS = (MASK, "[redacted]", "[left out: ", "<U+", "\ufffd")
 # A diff cannot be escaped, so it shows no line that a CI runner would obey in its log.
 _LOG_COMMAND = re.compile(r"^\s*::[\w-]+( .*)?::|##[A-Za-z]*\[")
@@ -105,16 +106,30 @@ class _File:
         text = "".join(f"{each}\n" for each in self._seen)
         first, at, end = self._find(text, old, line)
         start, stop = text.rfind("\n", 0, at) + 1, text.index("\n", end)
-        before = text[start:stop].split("\n")
         replaced = text[start:at] + new + text[end:stop]
         after = replaced.split("\n") if replaced.strip() else []
-        span = range(first, first + len(before))
+        span = range(first, first + text.count("\n", start, stop) + 1)
         if not self._matched.isdisjoint(span):
             raise NoPatchError(f"Two edits share a line of {self._name}.")
         self._matched.update(span)
-        for tag, i, j, new_i, new_j in SequenceMatcher(None, before, after).get_opcodes():
+        matcher = SequenceMatcher(None, list(self._matchable(span)), after)
+        for tag, i, j, new_i, new_j in matcher.get_opcodes():
             if tag != "equal":
                 self._exchange(range(first + i, first + j), after[new_i:new_j])
+
+    def _matchable(self, span: range) -> Iterator[str | None]:
+        """None in and around a blanked comment, where a match would let new code into it."""
+        for is_code, group in groupby(span, self._is_code):
+            numbers = list(group)
+            is_hidden = not is_code and self._hidden(numbers)
+            yield from (None if is_hidden else self._seen[n - 1] for n in numbers)
+
+    def _is_code(self, number: int) -> bool:
+        return bool(self._seen[number - 1].strip())
+
+    def _hidden(self, gap: Iterable[int]) -> list[int]:
+        """Of lines that look blank to a model, those that hold a comment."""
+        return [number for number in gap if self._texts[number - 1].strip()]
 
     def _find(self, text: str, old: str, line: int) -> tuple[int, int, int]:
         """The first line of `old`, and its start and end in `text`.
@@ -138,20 +153,34 @@ class _File:
 
     def _exchange(self, numbers: range, new: list[str]) -> None:
         """Comments that were set apart stay as they are, on their own lines or after the code."""
-        code = [number for number in numbers if self._seen[number - 1].strip()]
+        code = list(filter(self._is_code, numbers))
         if not code:
             if new:
-                self._added.setdefault(numbers.start, []).extend(new)
+                self._added.setdefault(self._place_from(numbers.start), []).extend(new)
             return
+        between = [n for n in range(code[0], code[-1]) if not self._is_code(n)]
+        written = [at for at, text in enumerate(new) if text.strip()]
         if len(code) == len(new):
             shares = [[text] for text in new]
+        elif self._hidden(between) and len(written) >= len(code):
+            *firsts, last = written[: len(code)]
+            shares = [*([new[at]] for at in firsts), new[last:]]
         else:
             shares = [*([] for _ in code[1:]), new]
-            between = range(code[0], code[-1])
-            self._removed.update(n for n in between if not self._texts[n - 1].strip())
+            self._removed.update(set(between).difference(self._hidden(between)))
         for number, lines in zip(code, shares, strict=True):
             self._removed.add(number)
             self._added.setdefault(number, []).extend(self._with_comment(number, lines))
+
+    def _place_from(self, start: int) -> int:
+        """The line that new code goes above. A docstring stays first, and a comment whole."""
+        gap = takewhile(lambda n: not self._is_code(n), range(start, len(self._seen) + 1))
+        hidden = self._hidden(gap)
+        if not hidden or start == 1:
+            return start
+        may_go_on = self._seen[start - 2].rstrip() != self._texts[start - 2].rstrip()
+        is_docstring = re.match(_DOCSTRING, self._texts[hidden[0] - 1])
+        return hidden[-1] + 1 if may_go_on or is_docstring else start
 
     def _with_comment(self, number: int, new: list[str]) -> list[str]:
         """Gives the lines that replace one the comment that ended it."""
