@@ -84,7 +84,7 @@ _SECRET_WORD = (
     r"|vault[_-](pass|password|token))"
 )
 _HOLDS_SECRETS = re.compile(
-    r"(^|/)("
+    r"(^|/)#?("
     r"[^/]*\.env|\.env[._-][^/]*|\.envrc|\.dev\.vars"
     r"|[^/]*\.(pem|key|p8|p12|pfx|pkcs12|jks|jceks|keystore|keytab|ppk|kdbx|gpg|ovpn|secrets?)"
     r"|[^/]*\.(tfvars|tfstate)(\.json)?"
@@ -93,9 +93,11 @@ _HOLDS_SECRETS = re.compile(
     rf"|([^/]*[._-])?{_SECRET_WORD}(([._-][\w-]+)?{_DATA})?"
     r"|(service[_-]?account|client_secret)[^/]*\.json|\.docker/config\.json"
     rf"|\.(ssh|aws|gnupg|kube)/.*|\.?(secrets|credentials)/(.*/)?([^/.]+|[^/]+{_DATA})"
-    r")(\.(bak|backup|old|orig|save|enc)|~)?\Z",
+    r")(\.(bak|backup|old|orig|save|enc|sw[op]|\d+)|[~#]){0,3}\Z",
     re.IGNORECASE,
 )
+# What a file manager or a browser adds to the name of a copy.
+_COPY_MARK = r"(?i) (?:- )?\(?(?:copy|\d+)\)?"
 
 
 def format_named(path: str) -> Format | None:
@@ -114,8 +116,8 @@ def is_document(path: str) -> bool:
 
 
 def holds_secrets(path: str) -> bool:
-    """Whether a file's name says so."""
-    return bool(_HOLDS_SECRETS.search(path))
+    """Whether a file's name says so, or that of the file which it is a copy of."""
+    return bool(_HOLDS_SECRETS.search(re.sub(_COPY_MARK, "", path) if " " in path else path))
 
 
 def is_dotenv(path: str) -> bool:

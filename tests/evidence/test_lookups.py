@@ -202,6 +202,12 @@ def test_a_search_that_could_not_cover_the_head_says_so(ask, monkeypatch, limit,
         "api_keys.json",
         ".vault-token",
         ".my.cnf",
+        "#.env#",
+        ".env copy 2",
+        "credentials (1).json",
+        "secrets - Copy.yaml",
+        ".secrets.yaml.swp",
+        "terraform.tfstate.1700000000.backup",
     ],
 )
 def test_names_that_say_secret(path):
