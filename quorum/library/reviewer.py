@@ -69,8 +69,16 @@ class Reviewer:
         from quorum.library.transcripts import TranscriptFolder
 
         folder, result = TranscriptFolder(options.transcript_dir, self._config), None
+
+        def note(decision: Decision) -> None:
+            """An interrupt while patches are made does not take the verdict with it."""
+            nonlocal result
+            result = decision.result
+            options.on_decision(decision)
+
         try:
-            decision = await self._decide(change, replace(options, transcript=folder.transcript))
+            recording = replace(options, transcript=folder.transcript, on_decision=note)
+            decision = await self._decide(change, recording)
             result = decision.result
             return decision
         finally:

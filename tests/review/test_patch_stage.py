@@ -215,9 +215,13 @@ def interrupted(command, env, cwd, stall, stop):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_ends_the_patches_and_reports_the_verdict(sample, model, stall, stop):
+def test_an_interrupt_ends_the_patches_and_reports_the_verdict(
+    sample, model, stall, stop, tmp_path
+):
     model.patcher = stall
-    report, code = interrupted(REVIEW, model.env, sample.path, stall, stop)
+    command = [*REVIEW, "--transcript", tmp_path / "talk"]
+    report, code = interrupted(command, model.env, sample.path, stall, stop)
+    assert "before it had a result" not in (tmp_path / "talk/001/index.txt").read_text()
     assert code == 1
     assert ["interrupted" in each["noPatch"] for each in json.loads(report)["kept"]] == [True] * 2
 
