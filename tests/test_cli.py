@@ -88,3 +88,19 @@ def test_help_imports_nothing_heavy():
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "--fail-on" in done.stdout
     assert not imported & {"asyncio", "pydantic", "httpx", "rich", "github", "ast_grep_py"}
+
+
+def test_an_output_path_may_start_at_home(model, tmp_path):
+    (home := tmp_path / "home").mkdir(exist_ok=True)
+    env = {**model.env, "HOME": str(home)}
+    run_quorum("--output", "json=~/result.json", env=env, cwd=tmp_path, stdin=FLAWED_DIFF)
+    assert (home / "result.json").exists() and not (tmp_path / "~").exists()
+
+
+def test_a_cache_that_cannot_be_written_gives_a_plain_warning(model, repo):
+    repo.commit({"app/users.py": "a = 1\n"})
+    repo.stage({"app/users.py": FLAWED})
+    model.finds(FLAW)
+    done = run_quorum("--staged", "--cache-dir", "app/users.py/x", env=model.env, cwd=repo.path)
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[-1].startswith("warning: cannot save the findings")

@@ -5,6 +5,7 @@ import importlib
 import os
 import signal
 import sys
+import warnings
 
 import click
 
@@ -57,6 +58,7 @@ def main() -> None:
     # A cancelled job sends SIGTERM, and must clean up as Ctrl-C does.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         code = cli.main(prog_name="quorum", standalone_mode=False) or 0
     except click.ClickException as error:

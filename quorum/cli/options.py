@@ -44,9 +44,11 @@ class _Output(click.ParamType[tuple[str, Path]]):
         format_name, _, name = value.partition("=")
         if format_name not in FORMATS or not name:
             self.fail(f"write FORMAT=PATH, where FORMAT is one of {', '.join(FORMATS)}.")
-        if Path(name).is_dir():
+        # Most shells leave a `~` after the `=` alone.
+        path = Path(name).expanduser() if name.startswith("~/") else Path(name)
+        if path.is_dir():
             self.fail(f"the {format_name} path is a directory. Name a file.")
-        return format_name, Path(name)
+        return format_name, path
 
 
 config_option = click.option(

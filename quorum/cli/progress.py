@@ -95,10 +95,10 @@ def _news(step: "Step", *, with_passes: bool) -> str | None:
         return f"{which}: Incomplete. {ended.error}"
     if not review.is_complete:
         return f"{which}: Incomplete, {review.seconds:.1f} s. {gaps(review.result)[0]}"
-    verdict = outcome(review.result)
+    verdict = outcome(review.result) if review.result.meta.coverage else "Empty"
     return (
         f"{which}: {verdict}, {review.seconds:.1f} s"
-        if with_passes or verdict != "Passed"
+        if with_passes or verdict not in ("Passed", "Empty")
         else None
     )
 
