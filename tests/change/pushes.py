@@ -43,7 +43,9 @@ class Pushes:
         config = self.config(**settings)
         result = quorum.review_range(self.repo.path, "HEAD~", "HEAD", config, leads=leads)
         code = [prompt for prompt in model.finder_prompts if _PROSE_PROMPT not in prompt]
-        return Seen(self, result, "".join(model.finder_prompts + model.vote_prompts), "".join(code))
+        # Requests that are sent side by side arrive in any order.
+        sent = sorted(model.finder_prompts) + sorted(model.vote_prompts)
+        return Seen(self, result, "".join(sent), "".join(sorted(code)))
 
     def review_diff(self, diff, **settings):
         return quorum.review_diff(diff, self.config(**settings))
