@@ -164,8 +164,7 @@ class Change:
     """What was noticed while it was read."""
 
 
-@dataclass(frozen=True, slots=True)
-class ChangeFlag:
+class ChangeFlag(NamedTuple):
     """Something for a person to look at, on its way to becoming a `Flag` of the result."""
 
     kind: str
@@ -174,16 +173,14 @@ class ChangeFlag:
     line: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Skipped:
+class Skipped(NamedTuple):
     file: str
     reason: str
     gap: Literal["hidden-source", "limit-exceeded"] | None = None
     """Set when leaving the file out makes the review incomplete."""
 
 
-@dataclass(frozen=True, slots=True)
-class Selection:
+class Selection(NamedTuple):
     """Each changed file is in exactly one of `files` and `skipped`."""
 
     files: tuple[FileChange, ...] = ()

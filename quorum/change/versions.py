@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from quorum.change.content import decode
 from quorum.change.diff import MAX_DIFF_BYTES, too_large
@@ -15,8 +15,7 @@ _FIRST_LINE_CHARS = 256
 _TARGET_CHARS = 1000
 
 
-@dataclass(frozen=True, slots=True)
-class Version:
+class Version(NamedTuple):
     """One side of a changed file."""
 
     entry: Entry

@@ -36,7 +36,7 @@ async def decide_with_unsigned_history(
     decision = first if _passes(second) else second
     usage = _total(first.result.meta.usage, second.result.meta.usage)
     meta = decision.result.meta.model_copy(update={"usage": usage})
-    return replace(decision, result=decision.result.model_copy(update={"meta": meta}))
+    return decision._replace(result=decision.result.model_copy(update={"meta": meta}))
 
 
 def _passes(decision: Decision) -> bool:

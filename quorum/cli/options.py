@@ -1,9 +1,8 @@
 """The options that several commands share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import click
 
@@ -17,8 +16,7 @@ Command = TypeVar("Command", bound=Callable[..., object])
 FORMATS = ("json", "text", "markdown", "sarif", "gitlab", "sast", "patch")
 
 
-@dataclass(frozen=True, slots=True)
-class Shared:
+class Shared(NamedTuple):
     """The values of `shared_options`: build it with `Shared(**options)`."""
 
     profiles: tuple[str, ...]

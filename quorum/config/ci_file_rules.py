@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 IN_CHECKOUT = "resolves into the pull request's checkout: name a file that it cannot write"
 
 _MAX_LINKS = 40
 
 
-@dataclass(frozen=True, slots=True)
-class CiFileRules:
+class CiFileRules(NamedTuple):
     """Which files a CI job may read. Passing one to `load_config` turns on the rules of CI."""
 
     checkout: Path | None

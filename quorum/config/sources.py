@@ -1,8 +1,8 @@
 """Finds and reads the two files of a run: the organisation's policy, and the config."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic.alias_generators import to_camel
 
@@ -20,8 +20,7 @@ _OVERRIDDEN = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Sources:
+class Sources(NamedTuple):
     """The two files of a run, read and not yet merged."""
 
     policy: PolicyFile | None

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from typing import NamedTuple
 
 from quorum.config.model import FailOn
 from quorum.config.problems import did_you_mean
@@ -10,8 +11,7 @@ from quorum.severity import Severity
 COMMAND_VARIABLE = "QUORUM_CLAUDE_CODE_COMMAND"
 
 
-@dataclass(frozen=True, slots=True)
-class Flags:
+class Flags(NamedTuple):
     """What a command's flags, the Action's inputs or a program's arguments give, unchecked."""
 
     profiles: Sequence[str]

@@ -1,6 +1,7 @@
 """What a scanner reports."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from quorum.change.lockfiles import Suspicion
 from quorum.severity import Severity
@@ -18,8 +19,7 @@ class Span:
     """Where in the first line to look, which matters when it is too long to show whole."""
 
 
-@dataclass(frozen=True, slots=True)
-class Lead:
+class Lead(NamedTuple):
     """A scanner's suspicion about changed lines, for the panel to judge."""
 
     rule: str

@@ -7,7 +7,6 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
 from functools import cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -142,12 +141,12 @@ class _Parser:
         if lexicon is None:
             return None
         # The first second is for loading the lexer.
-        return self._lexers.ask(text, asdict(lexicon), seconds=1 + 15e-6 * len(text))
+        return self._lexers.ask(text, lexicon._asdict(), seconds=1 + 15e-6 * len(text))
 
 
 @cache
 def _row_of(language: str) -> dict[str, Any]:
-    return asdict(replace(LANGUAGES[language], lexicon=None))
+    return LANGUAGES[language]._replace(lexicon=None)._asdict()
 
 
 def _fits(text: str) -> bool:

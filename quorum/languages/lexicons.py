@@ -4,11 +4,10 @@ A Pygments lexer is made to colour text, and guesses where it must: it takes the
 `#define HOME "http://a"` for a comment. So it is believed only where the lexicon agrees.
 """
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class Lexicon:
+class Lexicon(NamedTuple):
     """At each place of a text, the patterns are tried in this order. All else is plain code."""
 
     lexer: str
@@ -60,8 +59,7 @@ C = Lexicon(
     ),
     forbidden=rf"\?\?[/']|\*(?:{_SPLICE})+/|\\{_SPLICE}|\\[^\S\n]+\n",
 )
-CPP = replace(
-    C,
+CPP = C._replace(
     lexer="cpp",
     comment=rf"//(?:{_SPLICE}|.)*+|{_C_BLOCK}",
     literals=(

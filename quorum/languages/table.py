@@ -1,13 +1,12 @@
 """What Quorum knows about each language. Supporting another one is a row of this table."""
 
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from quorum.languages import lexicons
 from quorum.languages.lexicons import Lexicon
 
 
-@dataclass(frozen=True, slots=True)
-class Language:
+class Language(NamedTuple):
     """Node kinds are the grammar's. Patterns stay strings, so only those in use are compiled."""
 
     suffixes: str
@@ -50,8 +49,7 @@ _JAVASCRIPT = Language(
     imports=r"import\s|(const|let|var)\s[^=]{1,2000}=\s*require\(",
     decorators="decorator",
 )
-_TYPESCRIPT = replace(
-    _JAVASCRIPT,
+_TYPESCRIPT = _JAVASCRIPT._replace(
     suffixes=".ts .mts .cts",
     classes="class_declaration class abstract_class_declaration interface_declaration",
 )
@@ -80,8 +78,8 @@ LANGUAGES = {
         decorators="decorator",
     ),
     "javascript": _JAVASCRIPT,
-    "typescript": replace(_TYPESCRIPT, lexicon=lexicons.TYPESCRIPT),
-    "tsx": replace(_TYPESCRIPT, suffixes=".tsx"),
+    "typescript": _TYPESCRIPT._replace(lexicon=lexicons.TYPESCRIPT),
+    "tsx": _TYPESCRIPT._replace(suffixes=".tsx"),
     "go": Language(
         ".go",
         _SLASH,
@@ -145,8 +143,7 @@ LANGUAGES = {
     ),
     "c": _C,
     # The C++ grammar reads most C as well, and a `.h` file may be either.
-    "cpp": replace(
-        _C,
+    "cpp": _C._replace(
         suffixes=".cc .cpp .cxx .h .hh .hpp .hxx",
         lexicon=lexicons.CPP,
         classes="class_specifier struct_specifier union_specifier",

@@ -10,7 +10,6 @@ from typing import TypedDict, Unpack
 from quorum.change.diff import parse_diff
 from quorum.change.local import read_range, read_staged
 from quorum.change.model import Change
-from quorum.change.working_tree import WorkingTree
 from quorum.config.model import Config
 from quorum.evidence import syntax
 from quorum.evidence.scanner.sarif import read_leads
@@ -56,6 +55,8 @@ async def areview_working_tree(
     repository: AnyPath, config: Config, *, base: str | None = None, **extras: Unpack[Extras]
 ) -> Result:
     """Reviews staged, unstaged and untracked files, against HEAD or the merge base with `base`."""
+    from quorum.change.working_tree import WorkingTree
+
     with WorkingTree(Path(repository), base, config.exclude) as tree:
         return await _review(tree.read, config, extras)
 

@@ -92,7 +92,7 @@ class Reviewer:
         retry_policy = RetryPolicy(now() + minutes * 60 * _SHARE_OPEN_TO_WAITS if minutes else None)
         if options.on_progress:
             notices = Notices(options.on_progress)
-            retry_policy = replace(retry_policy, notify=notices.notify)
+            retry_policy = retry_policy._replace(notify=notices.notify)
             options = replace(options, on_progress=notices.report)
         if options.store is None:
             options = replace(options, store=self._store)

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from quorum.providers.adapters.registry import open_adapter
 from quorum.providers.cache import AnswerCache
@@ -40,8 +40,7 @@ class Answer(Generic[T]):
     origin: Origin
 
 
-@dataclass(frozen=True, slots=True)
-class _Link:
+class _Link(NamedTuple):
     """A provider at its place in a chain of fallbacks."""
 
     client: Client

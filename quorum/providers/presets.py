@@ -1,9 +1,8 @@
 """The services that quorum knows by name. A new OpenAI-compatible service is one more row."""
 
 import re
-from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from quorum.providers.endpoint import DEFAULT_REPLY_TOKENS, KeyHeader, VendorName, WireProtocol
 
@@ -11,8 +10,7 @@ BEARER = KeyHeader("authorization", "Bearer ")
 AWS_REGION = r"[a-z]{2}(?:-[a-z]+)+-\d+"
 
 
-@dataclass(frozen=True, slots=True)
-class Preset:
+class Preset(NamedTuple):
     """The defaults of a provider. Each of the provider's own fields wins over them."""
 
     base_url: str | None = None
@@ -54,7 +52,7 @@ class Preset:
 
 
 def _with_responses(chat: Preset) -> Preset:
-    return replace(chat, variants=(replace(chat, protocol="openai-responses"),))
+    return chat._replace(variants=(chat._replace(protocol="openai-responses"),))
 
 
 # Greedy decoding sends small thinking models into endless loops, so local servers choose.
@@ -63,8 +61,7 @@ _OLLAMA = Preset(protocol="ollama", temperature=None, max_tokens=DEFAULT_REPLY_T
 _AZURE_HOSTS = r".+\.(openai|services\.ai|cognitiveservices)\.azure\.com"
 # Each cloud refuses a schema for some Claude models, or until an administrator allows it.
 _CLAUDE_IN_A_CLOUD = Preset(protocol="anthropic", structured_output="prompt", temperature=None)
-_BEDROCK = replace(
-    _CLAUDE_IN_A_CLOUD,
+_BEDROCK = _CLAUDE_IN_A_CLOUD._replace(
     key_variable="AWS_BEARER_TOKEN_BEDROCK",
     key_header=KeyHeader("x-api-key"),
     hosts=(
@@ -75,8 +72,7 @@ _BEDROCK = replace(
     is_regional=True,
     vendor="aws",
 )
-_BEDROCK_OPENAI = replace(
-    _BEDROCK,
+_BEDROCK_OPENAI = _BEDROCK._replace(
     protocol="openai-compatible",
     key_header=BEARER,
     structured_output="schema",
@@ -85,8 +81,7 @@ _BEDROCK_OPENAI = replace(
     base_path="/openai/v1",
     models=("openai.*", "*.openai.*"),
 )
-_VERTEX = replace(
-    _CLAUDE_IN_A_CLOUD,
+_VERTEX = _CLAUDE_IN_A_CLOUD._replace(
     hosts=r"(([a-z0-9-]+-)?aiplatform|aiplatform\.(us|eu)\.rep)\.googleapis\.com",
     is_regional=True,
     vendor="google",
@@ -97,8 +92,7 @@ _GEMINI = Preset(
     temperature=None,
     tool_models=("*deep-research*", "*antigravity*", "*computer-use*"),
 )
-_VERTEX_GEMINI = replace(
-    _GEMINI,
+_VERTEX_GEMINI = _GEMINI._replace(
     key_variable="GOOGLE_API_KEY",
     hosts=_VERTEX.hosts,
     is_regional=True,
@@ -118,9 +112,8 @@ PROTOCOL_DEFAULTS: dict[str, Preset] = {
 }
 
 PRESETS: dict[str, Preset] = {
-    "ollama": replace(_OLLAMA, base_url="http://localhost:11434"),
-    "ollama-cloud": replace(
-        _OLLAMA,
+    "ollama": _OLLAMA._replace(base_url="http://localhost:11434"),
+    "ollama-cloud": _OLLAMA._replace(
         base_url="https://ollama.com",
         key_variable="OLLAMA_API_KEY",
         structured_output="prompt",
@@ -150,8 +143,7 @@ PRESETS: dict[str, Preset] = {
             scope="https://cognitiveservices.azure.com/.default",
         )
     ),
-    "foundry": replace(
-        _CLAUDE_IN_A_CLOUD,
+    "foundry": _CLAUDE_IN_A_CLOUD._replace(
         key_variable="ANTHROPIC_FOUNDRY_API_KEY",
         key_header=KeyHeader("x-api-key"),
         hosts=_AZURE_HOSTS,
@@ -159,10 +151,10 @@ PRESETS: dict[str, Preset] = {
         vendor="entra",
         scope="https://ai.azure.com/.default",
     ),
-    "bedrock": replace(
-        _BEDROCK, variants=(_BEDROCK_OPENAI, replace(_BEDROCK_OPENAI, protocol="openai-responses"))
+    "bedrock": _BEDROCK._replace(
+        variants=(_BEDROCK_OPENAI, _BEDROCK_OPENAI._replace(protocol="openai-responses"))
     ),
-    "vertex": replace(_VERTEX, variants=(_VERTEX_GEMINI,)),
+    "vertex": _VERTEX._replace(variants=(_VERTEX_GEMINI,)),
     "openrouter": Preset(
         "https://openrouter.ai/api/v1",
         "OPENROUTER_API_KEY",
@@ -207,8 +199,8 @@ PRESETS: dict[str, Preset] = {
         temperature=None,
         vendor="anthropic",
     ),
-    "gemini": replace(
-        _GEMINI, base_url="https://generativelanguage.googleapis.com", key_variable="GEMINI_API_KEY"
+    "gemini": _GEMINI._replace(
+        base_url="https://generativelanguage.googleapis.com", key_variable="GEMINI_API_KEY"
     ),
     "quorum-dog": Preset(
         "https://www.quorum.dog/v1", "QUORUM_API_KEY", structured_output="prompt", temperature=None

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from quorum.providers.endpoint import DEFAULT_RETRIES
 from quorum.providers.interface import ProviderError
@@ -20,8 +21,7 @@ def now() -> float:
     return asyncio.get_running_loop().time()
 
 
-@dataclass(frozen=True, slots=True)
-class RetryPolicy:
+class RetryPolicy(NamedTuple):
     """How long to wait out a failure. Without one, a call gets a few retries and no fallback."""
 
     deadline: float | None = None

@@ -4,9 +4,8 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
 from textwrap import dedent
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from quorum.reports.escape import cut, inline, line
 from quorum.review.finding import Finding, Patch, Vote, shared_ids
@@ -38,8 +37,7 @@ _RESOLUTIONS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class ListedFinding:
+class ListedFinding(NamedTuple):
     """A finding as reports list it."""
 
     finding: Finding

@@ -5,9 +5,9 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, islice
+from typing import NamedTuple
 
 from quorum.change.model import FileChange, Line
 from quorum.evidence.listing import visible
@@ -18,8 +18,7 @@ _SHORTEST_TELLING_QUOTE = 8
 _MOST_QUOTE_WORDS = 30
 
 
-@dataclass(frozen=True, slots=True)
-class Anchor:
+class Anchor(NamedTuple):
     """The lines that a finding cites."""
 
     rows: tuple[int, ...] = ()

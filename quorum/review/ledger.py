@@ -6,7 +6,7 @@ Work is recorded before it is awaited, so a review that is cut short knows what 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from quorum.providers.interface import Origin, ProviderError
 from quorum.review.diff_index import Anchor, DiffIndex
@@ -27,8 +27,7 @@ from quorum.review.result import GapReason
 _MOST_REFUSALS = 10
 
 
-@dataclass(frozen=True, slots=True)
-class Problem:
+class Problem(NamedTuple):
     """Why a part was not read, or why something that the finder said of it could not be used."""
 
     reason: GapReason
@@ -72,8 +71,7 @@ class Site:
         return self.index is not None and self.index is other.index
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
+class Verdict(NamedTuple):
     """What came of putting a claim before the panel."""
 
     finding: Finding

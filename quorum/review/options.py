@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from quorum.change.model import ChangeFlag
 from quorum.evidence.model import Lead
@@ -49,8 +49,7 @@ class Notices:
         self._on_progress(replace(self._latest, notice=notice))
 
 
-@dataclass(frozen=True, slots=True)
-class DismissingComment:
+class DismissingComment(NamedTuple):
     """A maintainer's comment that names a finding."""
 
     number: int
@@ -61,8 +60,7 @@ class DismissingComment:
     """Tells apart findings that were reported under one id."""
 
 
-@dataclass(frozen=True, slots=True)
-class Recheck:
+class Recheck(NamedTuple):
     """A comment that asks for a new vote on a blocking finding. Its words reach no model."""
 
     number: int

@@ -1,9 +1,9 @@
 """Wires the stages of one review together, and fills its ledger before any model is called."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import cache
 from itertools import starmap
+from typing import NamedTuple
 
 from quorum.change.exclusion import matcher
 from quorum.change.model import Change
@@ -22,7 +22,6 @@ from quorum.review.decision.decide import Proceedings
 from quorum.review.decision.overrules import Overrules
 from quorum.review.finder.find import Finder
 from quorum.review.finder.locate import Locator
-from quorum.review.history.migration import migrate
 from quorum.review.history.model import History
 from quorum.review.history.past import Past
 from quorum.review.history.recall import Recalled, Recaller
@@ -38,8 +37,7 @@ from quorum.review.voting.policy import Policy
 from quorum.review.worker import Worker
 
 
-@dataclass(frozen=True, slots=True)
-class ProfileReview:
+class ProfileReview(NamedTuple):
     """The stages of one profile."""
 
     id: str
@@ -77,7 +75,7 @@ class ReviewRun:
         self._change, self._config, self.models, self._options = change, config, models, options
         self._selection = without_oversized(select(change, config.exclude), self._could_afford)
         given = [
-            replace(lead, summary=keys.mask(lead.summary), fix=keys.mask(lead.fix))
+            lead._replace(summary=keys.mask(lead.summary), fix=keys.mask(lead.fix))
             for lead in options.leads
         ]
         self._given_leads = sort_leads(given, change, self._selection) if given else SortedLeads()
@@ -119,6 +117,8 @@ class ReviewRun:
         locator = Locator(profile, self._change, evidence, self._origins)
         past = Past(locator)
         if self._options.history:
+            from quorum.review.history.migration import migrate
+
             self._history = migrate(self._history, self._options.store, locator, past, policy)
         saved = [each for each in self._history.findings if each.finding.profile == profile.id]
         recalled = Recaller(locator, past, policy, self._selection.skipped).recall(saved)

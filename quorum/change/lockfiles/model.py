@@ -1,6 +1,5 @@
 """What every lockfile is read into, and what comes of comparing two."""
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Span = tuple[int, int]
@@ -10,8 +9,7 @@ Hashes = frozenset[tuple[str, str]]
 SOME_FILE = "file"
 
 
-@dataclass(frozen=True, slots=True)
-class Suspicion:
+class Suspicion(NamedTuple):
     """A change to a lockfile that an ordinary bump does not make. `line` is 1-based."""
 
     rule: str

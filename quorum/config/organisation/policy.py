@@ -1,6 +1,7 @@
 """Reads an organisation's policy, and works out what it leaves to repositories."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from pydantic.alias_generators import to_camel
 
@@ -17,8 +18,7 @@ from quorum.config.settings import GUARDED, POLICY_ONLY, Settings
 _NOT_SETTINGS = {"json_schema", "version", *POLICY_ONLY}
 
 
-@dataclass(frozen=True, slots=True)
-class PolicyFile:
+class PolicyFile(NamedTuple):
     """An organisation's policy: its settings, and which of them it fixes."""
 
     file: ConfigFile

@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from quorum.providers.endpoint import is_loopback
@@ -14,8 +14,7 @@ _AMBIGUOUS = re.compile(r"[\s\\\x00-\x1f\x7f]")
 _HOST = re.compile(r"([\w-]+\.)*[\w-]+|[0-9a-f.]*:[0-9a-f:.]+", re.ASCII)
 
 
-@dataclass(frozen=True, slots=True)
-class UrlOrigin:
+class UrlOrigin(NamedTuple):
     """The scheme, host and port of a URL."""
 
     scheme: str

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import chain, filterfalse
+from typing import NamedTuple
 
 from quorum.errors import GitError
 from quorum.evidence.head import Head
@@ -28,8 +28,7 @@ _MOST_DIRECTORIES = 60
 _ANSWERS_KEPT = 512
 
 
-@dataclass(frozen=True, slots=True)
-class LookupAnswer:
+class LookupAnswer(NamedTuple):
     """The answer to one look-up, or to a round of them."""
 
     text: str
@@ -59,7 +58,7 @@ class Lookups:
             title = _title(lookup)
             allowed = min(_BYTES.get(lookup.kind, _LEAST_BYTES), room - text_size(title) - 3)
             found = self._answer(lookup, allowed)
-            answers.append(replace(found, text=f"{title}\n{_cut(found.text, allowed)}"))
+            answers.append(found._replace(text=f"{title}\n{_cut(found.text, allowed)}"))
             room -= text_size(answers[-1].text) + 2
         texts = [each.text for each in answers]
         if len(answers) < len(lookups):

@@ -1,8 +1,8 @@
 """Chooses the lines that answer a read or a search, within a number of bytes."""
 
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 from quorum.change.model import Hunk, Line
 from quorum.evidence.head import Head
@@ -19,8 +19,7 @@ _ROOM_FOR_NOTES = 700
 _CUT_NOTE_BYTES = 60
 
 
-@dataclass(frozen=True, slots=True)
-class Excerpt:
+class Excerpt(NamedTuple):
     """Lines of one file, and the definitions among them that did not fit whole."""
 
     source: Source

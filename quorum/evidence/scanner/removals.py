@@ -3,8 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from quorum.change.model import FileChange
 from quorum.evidence.model import Lead, Span
@@ -30,8 +29,7 @@ _HOOK = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Guard:
+class Guard(NamedTuple):
     """A guard on changed lines of either side."""
 
     lead: Lead

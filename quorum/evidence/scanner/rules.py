@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from quorum.change.hints import Hints
 from quorum.evidence.model import Lead, Span
@@ -21,8 +21,7 @@ Selector = Mapping[str, Any]
 """An ast-grep rule object."""
 
 
-@dataclass(frozen=True, slots=True)
-class FlawKind:
+class FlawKind(NamedTuple):
     """A kind of flaw, worded once for every language."""
 
     id: str
@@ -67,8 +66,7 @@ class Rule:
     allows: Sequence[str] | Mapping[str, Sequence[str]] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Grammar:
+class Grammar(NamedTuple):
     """What the shared rules and the tracing of values need to know about a language."""
 
     nodes: Mapping[str, Selector]

@@ -1,7 +1,6 @@
 """Posts with a short-lived credential in place of an API key."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import httpx
 
@@ -48,7 +47,7 @@ class SignedInTransport:
             raise
         # When AWS refuses a signature, it quotes the request with its session token.
         text = without_secrets(response.body.decode(errors="replace"), credential.secrets)
-        return replace(response, body=text.encode())
+        return response._replace(body=text.encode())
 
     def _refuse_identity(self, response: Response) -> None:
         """The usual advice for these statuses is to check a key, and there is none."""

@@ -5,8 +5,8 @@ import ssl
 import zlib
 from collections.abc import Mapping
 from contextlib import aclosing
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
@@ -23,8 +23,7 @@ if hasattr(socket, "TCP_KEEPIDLE"):
     _KEEP_ALIVE.append((socket.IPPROTO_TCP, socket.TCP_KEEPIDLE, 60))
 
 
-@dataclass(frozen=True, slots=True)
-class Response:
+class Response(NamedTuple):
     """An HTTP response, read whole."""
 
     status: int

@@ -1,8 +1,7 @@
 """What every adapter reads from a reply, and the lenient types that it reads it with."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
@@ -38,8 +37,7 @@ class CamelWire(Wire):
     model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True)
 
 
-@dataclass(frozen=True, slots=True)
-class WireReply:
+class WireReply(NamedTuple):
     """A reply taken out of its vendor's format, before its stop reason is judged."""
 
     text: str

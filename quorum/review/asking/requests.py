@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
+from typing import NamedTuple
 
 from quorum.change.model import FileChange
 from quorum.config.model import Lens, Profile
@@ -21,8 +22,7 @@ _LONGEST_EXPLANATION = 600
 _PLACEHOLDER = re.compile(r"\{\{(lens\.id|lens\.question|panel\.size)\}\}")
 
 
-@dataclass(frozen=True, slots=True)
-class VoteEvidence:
+class VoteEvidence(NamedTuple):
     """What every voter is shown about one claim."""
 
     claim: str

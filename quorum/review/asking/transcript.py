@@ -1,13 +1,13 @@
 """What was said to the models in one review, kept for `--transcript`."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from quorum.providers.interface import Exchange
 from quorum.review.finding import Finding
 
 
-@dataclass(frozen=True, slots=True)
-class Topic:
+class Topic(NamedTuple):
     """What one conversation is about."""
 
     profile: str

@@ -1,7 +1,8 @@
 """Turns the ledger into the result and the next history. Nothing here calls a model or git."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from quorum.change.model import Selection
 from quorum.config.model import Config, Profile, hash_of
@@ -14,7 +15,6 @@ from quorum.review.decision.coverage import coverage, judging_gaps, reading_gaps
 from quorum.review.decision.overrules import Overrules, expired
 from quorum.review.finding import Dismissal, Finding, Status
 from quorum.review.history import carry
-from quorum.review.history.migration import may_block
 from quorum.review.history.model import History, SavedFinding
 from quorum.review.history.recall import Recalled, held
 from quorum.review.ledger import Ledger
@@ -41,8 +41,7 @@ from quorum.severity import gravity
 _NO_MODEL = "Only the scanner ran (--no-model): no model read the change and no panel voted."
 
 
-@dataclass(frozen=True, slots=True)
-class Decision:
+class Decision(NamedTuple):
     """The result of a review, and what the next run of the same change must be given."""
 
     result: Result
@@ -136,7 +135,7 @@ def _history_gaps(history: History, config: Config) -> list[Gap]:
 def _flags(done: Proceedings, options: Options) -> Iterator[Flag]:
     selection = done.selection
     for flag in (*options.flags, *selection.flags, *done.leads.flags, *flags_of(selection.files)):
-        yield Flag(**asdict(flag) | {"detail": mask(flag.detail)})
+        yield Flag(**flag._asdict() | {"detail": mask(flag.detail)})
     for entry in done.ledger.parts:
         for reported in entry.retracted:
             detail = f"The finder named no changed file for this, and then took it back: {reported}"
@@ -235,6 +234,8 @@ def decide_unread(failure: QuorumError, head: str, config: Config, options: Opti
 
     Raises `failure` where findings may block that cannot even be named.
     """
+    from quorum.review.history.migration import may_block
+
     history = options.history or History()
     if may_block(history):
         raise failure

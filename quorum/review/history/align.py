@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import takewhile
+from typing import NamedTuple
 
 from quorum.review.history.trail import Trail, VersionLines, similarity
 
@@ -16,8 +16,7 @@ _SLACK_LINES = 10
 _MOST_GROWTH = 5
 
 
-@dataclass(frozen=True, slots=True)
-class Alignment:
+class Alignment(NamedTuple):
     """What became of the lines, by positions in the new version."""
 
     positions: Sequence[int] = ()

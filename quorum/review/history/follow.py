@@ -6,7 +6,7 @@ Whenever it is unclear which place is the finding's, all of them go before the p
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from quorum.evidence.outline import called_names
 from quorum.review.diff_index import is_telling
@@ -28,8 +28,7 @@ _MOST_MOVES = 3
 _MOST_COPIES = 20
 
 
-@dataclass(frozen=True, slots=True)
-class Whereabouts:
+class Whereabouts(NamedTuple):
     """Where a finding's code is now."""
 
     places: Sequence[FileAnchor] = ()

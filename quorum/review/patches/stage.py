@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
 from quorum.errors import first_cause, name_of
 from quorum.review.decision.decide import Decision
@@ -75,4 +74,4 @@ def _with_outcomes(
     result = decision.result
     meta = result.meta.model_copy(update={"usage": run.budget.usage()})
     kept = tuple(map(settled, result.kept))
-    return replace(decision, result=result.model_copy(update={"kept": kept, "meta": meta}))
+    return decision._replace(result=result.model_copy(update={"kept": kept, "meta": meta}))

@@ -4,8 +4,9 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 from quorum.change.model import Change, ChangeFlag, Selection
 from quorum.evidence.model import Lead
@@ -15,8 +16,7 @@ _ABSOLUTE = re.compile(r"/|\w:/")
 _MOST_NAMED = 10
 
 
-@dataclass(frozen=True, slots=True)
-class SortedLeads:
+class SortedLeads(NamedTuple):
     """What becomes of the results of `--leads`."""
 
     on_change: Sequence[Lead] = ()
@@ -56,7 +56,7 @@ def sort_leads(leads: Sequence[Lead], change: Change, selection: Selection) -> S
         touched = [p for p in found if any(span.start <= n <= span.end for n in added.get(p, ()))]
         if touched:
             judged += 1
-            on_change += [replace(lead, span=replace(span, path=path)) for path in touched]
+            on_change += [lead._replace(span=replace(span, path=path)) for path in touched]
         elif path := next((path for path in found if path in skipped), None):
             in_skipped[path].append(lead)
         elif found or (span.path and change.after is None):  # A diff tells of no other file.

@@ -3,9 +3,10 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import accumulate, count, groupby, pairwise
 from posixpath import commonpath, dirname
+from typing import NamedTuple
 
 from quorum.change.model import FileChange, Hunk, Line
 from quorum.evidence.listing import heading, line_size, list_files, visible
@@ -18,8 +19,7 @@ _LEAST_LEFT_OUT_CHARS = 200
 _SAME = "[... as in the added line ...]"
 
 
-@dataclass(frozen=True, slots=True)
-class Part:
+class Part(NamedTuple):
     """What the finder reads in one conversation."""
 
     files: tuple[FileChange, ...]

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from quorum.change.exclusion import oversize_advice
 from quorum.change.model import FileChange, Selection, Skipped
@@ -29,8 +29,7 @@ _FINDERS_SHARE = 0.7
 _USUAL_GUTTER_BYTES = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Allotment:
+class Allotment(NamedTuple):
     """How the requests of one kind, code or prose, use the window."""
 
     part_bytes: int
@@ -41,8 +40,7 @@ class Allotment:
     """What a request takes before any of the change is in it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Plan:
+class Plan(NamedTuple):
     """Every part that one profile's finder must read."""
 
     model: Model
@@ -100,7 +98,7 @@ def plan(policy: Policy, model: Model, locator: Locator, most_tokens: int | None
     pieces = Counter(part.files[0].path for part in code_parts)
     code_parts.sort(key=lambda part: pieces[part.files[0].path])
     if most_tokens and len(code_parts) > _PARTS_OF_AN_ORDINARY_CHANGE:
-        code = replace(code, rounds=_affordable_rounds(code, code_parts, most_tokens))
+        code = code._replace(rounds=_affordable_rounds(code, code_parts, most_tokens))
     prose_parts = _split([*documents, *evidence.prose], profiles, prose.part_bytes, prose=True)
     return Plan(model, code_parts, prose_parts, code, prose, profiles)
 
@@ -177,7 +175,7 @@ def without_oversized(selection: Selection, could_afford: Callable[[int], bool])
         )
         gaps[path] = Skipped(path, advice, "limit-exceeded")
     files = tuple(file for file in selection.files if file.path not in gaps)
-    return replace(selection, files=files, skipped=(*selection.skipped, *gaps.values()))
+    return selection._replace(files=files, skipped=(*selection.skipped, *gaps.values()))
 
 
 def heaviest_folder(files: Sequence[FileChange]) -> str | None:

@@ -1,7 +1,6 @@
 """Hears `/quorum recheck`: a new vote on a blocking finding, with code that a comment points to."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from quorum.errors import GitError
 from quorum.review.decision.overrules import mention_named
@@ -38,9 +37,8 @@ def one_per_finding(rechecks: Iterable[Recheck]) -> list[Recheck]:
     """The oldest first. What one comment cites for a finding is heard together."""
     merged: dict[object, Recheck] = {}
     for each in sorted(rechecks, key=lambda recheck: recheck.number):
-        earlier = merged.get(each.key, replace(each, places=()))
-        merged[each.key] = replace(
-            each,
+        earlier = merged.get(each.key, each._replace(places=()))
+        merged[each.key] = each._replace(
             places=earlier.places + each.places,
             is_mistyped=earlier.is_mistyped or each.is_mistyped,
         )

@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from quorum.config.model import Lens, Profile
 from quorum.evidence.credentials import mask
@@ -30,8 +30,7 @@ _CHANGES_BYTES = 6000
 _BLIND_VOTE = "a look-up could not read the repository, so the vote cannot end a blocking finding."
 
 
-@dataclass(frozen=True, slots=True)
-class _Ballot:
+class _Ballot(NamedTuple):
     """A vote, with what led to it."""
 
     vote: Vote
@@ -185,7 +184,7 @@ class Panel:
     def _evidence(
         self, claim: Claim, cited: HeadLines, earlier: str
     ) -> tuple[VoteEvidence, list[Passage]]:
-        evidence = replace(claim_alone(claim, self._profile.lookup_rounds), earlier=earlier)
+        evidence = claim_alone(claim, self._profile.lookup_rounds)._replace(earlier=earlier)
         return fit_evidence(evidence, claim, cited, self._locator, partial(self._room, claim))
 
     def _room(self, claim: Claim, evidence: VoteEvidence) -> int:

@@ -55,7 +55,7 @@ def fit_evidence(
     """Adds the evidence that a window has room for, and gives up look-ups if it is too tight."""
     room = room_with(evidence)
     if evidence.rounds and room < 2 * LEAST_ROUND_BYTES:
-        evidence = replace(evidence, rounds=0)
+        evidence = evidence._replace(rounds=0)
         room = room_with(evidence)
     budget = min(_EVIDENCE_BYTES, room // 2 if evidence.rounds else room * 9 // 10)
     return _with_code(evidence, claim, cited, locator, budget)
@@ -69,7 +69,7 @@ def _with_code(
     assert index
     source = locator.source(index)
     pointed_to = in_definitions(locator.evidence.head, cited, budget * 2 // 5)
-    evidence = replace(evidence, cited="\n".join(each.listing() for each in pointed_to))
+    evidence = evidence._replace(cited="\n".join(each.listing() for each in pointed_to))
     budget -= text_size(evidence.cited) + _CITED_FRAME_BYTES if cited else 0
     hunks = _window(index, anchor, max(budget * 2 // 5, _SMALLEST_WINDOW))
     [file] = surround([Shown(hunks, source, index.cited(anchor))], budget * 3 // 10)
@@ -90,8 +90,8 @@ def _with_code(
     if not index.prose:
         # Voters who can look nothing up would be shown a fix anywhere in the file.
         read += passages(source, file.hunks) if evidence.rounds else [whole_file(file.path, source)]
-    return replace(
-        evidence, change=change, trace="\n".join([route, *listings]) if steps else ""
+    return evidence._replace(
+        change=change, trace="\n".join([route, *listings]) if steps else ""
     ), read
 
 
