@@ -1,11 +1,13 @@
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
-import httpx
 import pytest
 
 from tests.real.rig import wait_until
-from tests.serve.support import DOWN, Client, refusal, verdict
+from tests.serve.support import DOWN, QUESTION, Client, refusal, verdict
 
 NEVER = 3600
 RECEIPTS = "SELECT id FROM receipts"
@@ -109,10 +111,14 @@ def test_duplicates_share_a_capped_call_and_a_later_call_runs_again(service, pan
 
 
 def test_a_call_outlives_a_caller_that_gave_up(client, panel, service):
+    body = {"model": "QRUM:STAN", "messages": [{"role": "user", "content": QUESTION}]}
+    headers = {"authorization": f"Bearer {client.key}"}
     panel.hold()
-    with pytest.raises(httpx.ReadTimeout):
-        client.chat(timeout=0.3)
-    panel.wait_for(3)
+    with closing(HTTPConnection(client.url.removeprefix("http://"))) as connection:
+        connection.request("POST", "/v1/chat/completions", json.dumps(body), headers)
+        panel.wait_for(3)
+    # By the time that it answers this, the server has seen the caller hang up.
+    assert client.request("GET", "/health").is_success
     panel.gate.set()
 
     assert client.block()["replayed"]
