@@ -3,9 +3,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
+from unittest import mock
 
 import pytest
 
+from quorum.serve import calls
 from tests.real.rig import wait_until
 from tests.serve.support import DOWN, QUESTION, Client, refusal, verdict
 
@@ -23,13 +25,18 @@ def pool(panel):
 def duplicates_on_two_replicas(service, panel, pool, **fields):
     first = service.start()
     second = Client(service.start().url, first.key)
+    claim, holders = calls.claim, []
+
+    def counted(*arguments):
+        holders.append(holder := claim(*arguments))
+        return holder
+
     panel.hold()
-    sent = [pool.submit(each.chat, **fields) for each in (first, second) * 4]
-    admitted = "SELECT sum(window_requests) FROM api_keys"
-    wait_until(lambda: service.sql(admitted) == [(8,)], "every duplicate")
+    # A request is admitted before its body is read, so only its claim shows that it has joined.
+    with mock.patch.object(calls, "claim", counted):
+        sent = [pool.submit(each.chat, **fields) for each in (first, second) * 4]
+        wait_until(lambda: len(holders) >= len(sent), "every duplicate")
     panel.wait_for(3)
-    # Each replica works through its queue in order, so every claim is ahead of these.
-    assert all(each.request("GET", "/health").is_success for each in (first, second) * 2)
     panel.gate.set()
     return [each.result() for each in sent]
 
