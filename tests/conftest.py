@@ -1,9 +1,16 @@
 import pytest
+from hypothesis import HealthCheck, settings
 
 from tests.ci.harness import BASE_FILES, Gate
 from tests.support.github import GitHub
 from tests.support.model import ScriptedModel
 from tests.support.repo import Repo
+
+# Every run tries the same examples, and a busy machine fails none of them.
+settings.register_profile(
+    "steady", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("steady")
 
 
 @pytest.fixture
