@@ -1,11 +1,11 @@
-import threading
-
 import pytest
 
 import quorum
 from tests.review.test_parts import many_files
+from tests.review.test_patience import reports_a_flaw
 from tests.support.model import completion, finding, vote
 from tests.support.samples import diff_of
+from tests.support.simulation import Simulation
 
 
 @pytest.mark.parametrize(
@@ -50,12 +50,12 @@ def test_spending_past_the_limit_stops_the_review(review, model):
     assert {row.status for row in result.meta.coverage} == {"reviewed", "unreviewed"}
 
 
-def test_running_out_of_time_keeps_what_was_found(review, model):
-    finished = threading.Event()
-    model.finds(finding("pkg0/module_0.py", "mark_0000000_"))
-    model.voter = lambda prompt: finished.wait(60) and None
-    result = review(many_files(1, 3), limits={"reviewMinutes": 0.05})
-    finished.set()
+def test_running_out_of_time_keeps_what_was_found(monkeypatch, tmp_path):
+    world = Simulation(monkeypatch, tmp_path)
+    # The finder answers in time, and the first voter does not.
+    world.main.finder, world.main.seconds_to_answer = reports_a_flaw, 40
+    result = world.review(1, world.config({"reviewMinutes": 1}))
+    assert world.seconds == 60
     assert (result.exit_code, len(result.unreviewed)) == (4, 1)
     assert "limits.reviewMinutes" in result.meta.incomplete[0].detail
 
