@@ -283,6 +283,22 @@ def test_new_code_does_not_land_in_a_block_comment(fix, repo, model, above, belo
     assert applied(repo, result, "a.js").decode() == f"{above}\ncheck(name);\n\n{below}run(name);\n"
 
 
+@pytest.mark.parametrize(
+    ("path", "head", "new"),
+    [
+        ("a.py", "go()\n# Checked.\nrun(name)\n", 'q = """a\nb"""\nrun(q)'),
+        ("a.js", "go() // Checked.\nrun(name)\n", "run(`a\nb`)"),
+        ("a.sh", "go # Checked.\nrun $name\n", 'run \\\n  "$name"'),
+        ("a.sh", "go\n# Checked.\nrun $name\n", 'run \\\n  "$name"'),
+    ],
+)
+def test_a_comment_is_not_put_back_inside_new_code(fix, model, path, head, new):
+    first, *_, last = (line.split(" #")[0].split(" //")[0] for line in head.splitlines())
+    model.finds(finding(path, last))
+    result = fix({path: head}, edit(path, f"{first}\n{last}", new))
+    assert "would end up inside the new code" in refusal(result)
+
+
 def test_a_patch_may_empty_a_new_file(fix, repo, model):
     model.finds(finding("debug.py", "DEBUG = True"))
     model.voter = lambda prompt: vote("DEBUG" in shown_change(prompt))

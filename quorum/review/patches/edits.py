@@ -6,9 +6,8 @@ matched in that text, and may change only what reads there as it is stored.
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
-from difflib import SequenceMatcher
-from itertools import count, groupby, takewhile
+from collections.abc import Iterator, Sequence
+from itertools import count
 
 from quorum.change.lockfiles import has_lockfile_name
 from quorum.change.model import FileChange, Line
@@ -18,23 +17,20 @@ from quorum.evidence.listing import visible
 from quorum.review.asking.replies import Replacement
 from quorum.review.finder.locate import Locator
 from quorum.review.finding import Edit, Patch
+from quorum.review.patches.errors import NoPatchError
 from quorum.review.patches.parsers import still_parses
+from quorum.review.patches.rewrite import Rewrite
 from quorum.review.unified import patch_of, split_lines
 
 MOST_REPLACEMENTS = 10
 
 _MOST_DIFF_BYTES = 16_000
 _BOM = "\ufeff"
-_DOCSTRING = r"""\s*[rRuU]?["']"""
 _MARKERS = (MASK, "[redacted]", "[left out: ", "<U+", "\ufffd")
 # A diff cannot be escaped, so it shows no line that a CI runner would obey in its log.
 _LOG_COMMAND = re.compile(r"^\s*::[\w-]+( .*)?::|##[A-Za-z]*\[")
 # A backslash may stand for a byte that is not UTF-8. git refuses the rest.
 _UNUSABLE_PATH = re.compile(r"\\|(^|/)(\.\.?|\.git)(/|$)", re.IGNORECASE)
-
-
-class NoPatchError(Exception):
-    """The message is a sentence for the report, and for the model that may try again."""
 
 
 def exact_patch(replacements: Sequence[Replacement], locator: Locator) -> Patch:
@@ -85,10 +81,9 @@ class _File:
         }
         """The lines that may stand in a diff."""
         self._texts[0] = self._texts[0].removeprefix(self._bom)
-        self._matched: set[int] = set()
-        self._removed: set[int] = set()
-        self._added: dict[int, list[str]] = {}
-        """By the number of the line that they go above."""
+        self._masked = [text for _, text in masked.known_lines()]
+        self._rewrite = Rewrite(self._name, self._texts, self._seen)
+        self._removed, self._added = self._rewrite.removed, self._rewrite.added
 
     def _read(self, locator: Locator) -> str:
         path, tree = self._path, locator.change.after
@@ -109,27 +104,7 @@ class _File:
         replaced = text[start:at] + new + text[end:stop]
         after = replaced.split("\n") if replaced.strip() else []
         span = range(first, first + text.count("\n", start, stop) + 1)
-        if not self._matched.isdisjoint(span):
-            raise NoPatchError(f"Two edits share a line of {self._name}.")
-        self._matched.update(span)
-        matcher = SequenceMatcher(None, list(self._matchable(span)), after)
-        for tag, i, j, new_i, new_j in matcher.get_opcodes():
-            if tag != "equal":
-                self._exchange(range(first + i, first + j), after[new_i:new_j])
-
-    def _matchable(self, span: range) -> Iterator[str | None]:
-        """None in and around a blanked comment, where a match would let new code into it."""
-        for is_code, group in groupby(span, self._is_code):
-            numbers = list(group)
-            is_hidden = not is_code and self._hidden(numbers)
-            yield from (None if is_hidden else self._seen[n - 1] for n in numbers)
-
-    def _is_code(self, number: int) -> bool:
-        return bool(self._seen[number - 1].strip())
-
-    def _hidden(self, gap: Iterable[int]) -> list[int]:
-        """Of lines that look blank to a model, those that hold a comment."""
-        return [number for number in gap if self._texts[number - 1].strip()]
+        self._rewrite.replace(span, after)
 
     def _find(self, text: str, old: str, line: int) -> tuple[int, int, int]:
         """The first line of `old`, and its start and end in `text`.
@@ -151,48 +126,6 @@ class _File:
             )
         return chosen[0]
 
-    def _exchange(self, numbers: range, new: list[str]) -> None:
-        """Comments that were set apart stay as they are, on their own lines or after the code."""
-        code = list(filter(self._is_code, numbers))
-        if not code:
-            if new:
-                self._added.setdefault(self._place_from(numbers.start), []).extend(new)
-            return
-        between = [n for n in range(code[0], code[-1]) if not self._is_code(n)]
-        written = [at for at, text in enumerate(new) if text.strip()]
-        if len(code) == len(new):
-            shares = [[text] for text in new]
-        elif self._hidden(between) and len(written) >= len(code):
-            *firsts, last = written[: len(code)]
-            shares = [*([new[at]] for at in firsts), new[last:]]
-        else:
-            shares = [*([] for _ in code[1:]), new]
-            self._removed.update(set(between).difference(self._hidden(between)))
-        for number, lines in zip(code, shares, strict=True):
-            self._removed.add(number)
-            self._added.setdefault(number, []).extend(self._with_comment(number, lines))
-
-    def _place_from(self, start: int) -> int:
-        """The line that new code goes above. A docstring stays first, and a comment whole."""
-        gap = takewhile(lambda n: not self._is_code(n), range(start, len(self._seen) + 1))
-        hidden = self._hidden(gap)
-        if not hidden or start == 1:
-            return start
-        may_go_on = self._seen[start - 2].rstrip() != self._texts[start - 2].rstrip()
-        is_docstring = re.match(_DOCSTRING, self._texts[hidden[0] - 1])
-        return hidden[-1] + 1 if may_go_on or is_docstring else start
-
-    def _with_comment(self, number: int, new: list[str]) -> list[str]:
-        """Gives the lines that replace one the comment that ended it."""
-        seen, stored = self._seen[number - 1].rstrip(), self._texts[number - 1].rstrip()
-        if not stored.startswith(seen):
-            raise NoPatchError(f"An edit touches masked or blanked text in {self._name}.")
-        if not (comment := stored.removeprefix(seen)):
-            return new
-        if not new:
-            return [seen.removesuffix(seen.lstrip()) + comment.lstrip()]
-        return [*new[:-1], new[-1].rstrip() + comment]
-
     def edits(self) -> list[Edit]:
         # New lines hang on the line above them, so that every edit replaces at least one.
         below = self._added.keys() - self._removed
@@ -206,6 +139,11 @@ class _File:
             self._path, "".join(self._stored), applied(self._stored, edits)
         ):
             raise NoPatchError(f"{self._name} does not parse after the edit.")
+        if edits and not self._rewrite.is_as_written(self._path, self._masked):
+            raise NoPatchError(
+                f"A comment that was set apart would end up inside the new code in {self._name}."
+                " Edit one statement at a time, and keep each on one line."
+            )
         return edits
 
     def _check(self, touched: set[int]) -> None:

@@ -18,7 +18,8 @@ from quorum.review.asking.requests import (
 from quorum.review.asking.transcript import Topic
 from quorum.review.finding import Patch
 from quorum.review.ledger import Claim, Ledger
-from quorum.review.patches.edits import NoPatchError, exact_patch
+from quorum.review.patches.edits import exact_patch
+from quorum.review.patches.errors import NoPatchError
 from quorum.review.patches.trial import Trial
 from quorum.review.setup import ProfileReview
 from quorum.review.voting.panel import Panel

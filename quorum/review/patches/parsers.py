@@ -3,9 +3,10 @@
 import json
 import tomllib
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from xml.parsers import expat
 
+from quorum.evidence.comments import without_prose
 from quorum.evidence.syntax import parse, survey
 from quorum.languages.table import LANGUAGES, language_of
 
@@ -33,6 +34,19 @@ def still_parses(path: str, before: str, after: str) -> bool:
             return False
     strict = _STRICT_PARSERS.get("json" if path.lower().endswith((".json", ".ipynb")) else language)
     return not strict or _takes(strict, after) or not _takes(strict, before)
+
+
+def has_same_code(path: str, one: Sequence[str], other: Sequence[str]) -> bool:
+    """Whether two versions of a file differ only in comments and blank lines."""
+    return _code(path, one) == _code(path, other)
+
+
+def _code(path: str, lines: Sequence[str]) -> list[str]:
+    text, language = "\n".join([*lines, ""]).replace("\ufeff", ""), language_of(path)
+    # First, since a backslash joins its line to the next only if no comment stands in its way.
+    text = text.replace("\\\n", " ")
+    code = without_prose(text, language) if language else None
+    return [line.rstrip() for line in code or text.split("\n") if line.strip()]
 
 
 def _errors(text: str, language: str) -> int | None:

@@ -8,7 +8,7 @@ from quorum.errors import first_cause, name_of
 from quorum.review.decision.decide import Decision
 from quorum.review.finding import Finding, Patch
 from quorum.review.ledger import Claim
-from quorum.review.patches.edits import NoPatchError
+from quorum.review.patches.errors import NoPatchError
 from quorum.review.patches.fixer import Fixer
 from quorum.review.setup import ReviewRun
 

@@ -19,7 +19,8 @@ from quorum.review.history.align import compare
 from quorum.review.history.model import SavedFinding
 from quorum.review.history.past import Past
 from quorum.review.ledger import Claim
-from quorum.review.patches.edits import NoPatchError, applied
+from quorum.review.patches.edits import applied
+from quorum.review.patches.errors import NoPatchError
 from quorum.review.rechecks.citations import HeadLines
 from quorum.review.unified import split_lines
 
