@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 import quorum
-from tests.support.model import finding, vote
+from tests.support.model import finding, shown_change, vote
 from tests.support.server import Response
 
 BEFORE = """\
@@ -111,6 +111,38 @@ def test_undoing_a_fix_brings_the_finding_back(push, model, between):
     assert (push(AFTER).kept, model.vote_prompts) == (first.kept, [])
 
 
+def test_a_finding_comes_back_with_its_file_under_another_name(push, repo, model):
+    repo.commit({"view.py": VIEW})
+    model.finds(finding("view.py", "run(q)", category="CWE-77"))
+    push(BEFORE)
+    repo.commit({"view.py": None})
+    assert push(BEFORE).exit_code == 0
+    repo.commit({"src/view.py": VIEW})
+    assert [each.file for each in push(BEFORE).blocking] == ["src/view.py"]
+
+
+PAGE = "def view(r):\n    log(r)\n    return run(r['q'])\n"
+
+
+@pytest.mark.parametrize(
+    "fixed", [PAGE.replace("log(r)", "admit(r)\n    log(r)"), PAGE.replace("run(", "admit(")]
+)
+@pytest.mark.parametrize(("path", "quote"), [("pages.py", "'"), ("view.py", '"')])
+def test_a_fix_that_is_undone_after_a_rename_or_a_formatter_brings_it_back(
+    push, repo, model, fixed, path, quote
+):
+    repo.commit({"view.py": PAGE})
+    model.finds(finding("view.py", "run(r['q'])", category="CWE-77"))
+    model.voter = lambda prompt: vote("admit" not in shown_change(prompt))
+    assert push(BEFORE).exit_code == 1
+    repo.commit({"view.py": fixed})
+    assert push(BEFORE).exit_code == 0
+    repo.commit({"view.py": None, path: fixed.replace("'", quote)})
+    assert push(BEFORE).exit_code == 0
+    repo.commit({path: PAGE.replace("'", quote)})
+    assert [each.file for each in push(BEFORE).blocking] == [path]
+
+
 def test_deleting_a_flawed_line_does_not_restore_what_it_replaced(push):
     push(AFTER)
     [blocking] = push(BEFORE.replace("    return serve(name)\n", "")).blocking
@@ -156,17 +188,10 @@ def test_no_limit_ends_a_blocking_finding(push):
 
 
 def test_a_profile_that_does_not_run_keeps_its_findings(push):
-    push(AFTER)
-    assert (
-        push(
-            AFTER,
-            profiles={
-                "other": {"extends": "security"},
-            },
-            provider={"model": "b"},
-        ).exit_code
-        == 0
-    )
+    [blocking] = push(AFTER).blocking
+    without = push(AFTER, profiles={"other": {"extends": "security"}}, provider={"model": "b"})
+    [flag] = without.meta.flags
+    assert (without.exit_code, flag.kind) == (0, "profile-not-run") and blocking.id in flag.detail
     assert push("\n" + AFTER).exit_code == 1
 
 
@@ -340,10 +365,24 @@ DOWNLOAD = AFTER[AFTER.index("def download") : AFTER.index("def unrelated")]
             {"files.py": AFTER.replace("return serve_any", "return serve(name)  # serve_any")},
             {"files.py": AFTER.replace("allowed(user)\n    return", "pass\n    return")},
         ],
+        [
+            {
+                "files.py": BEFORE,
+                "job.py": "class Job:\n    def go(self):\n        serve_any(self.path)\n",
+            }
+        ],
         [{"more.py": "def get(name):\n    return serve_any(name)\n"}, {"files.py": BEFORE}],
         [{"files.py": BEFORE, "vendor/a.py": AFTER.replace("any(name)", "any(name)  # noqa")}],
     ],
-    ids=["wrapped", "rewritten", "a decoy", "away and back", "copied, then deleted", "vendored"],
+    ids=[
+        "wrapped",
+        "rewritten",
+        "a decoy",
+        "away and back",
+        "in a class",
+        "copied, then deleted",
+        "vendored",
+    ],
 )
 def test_no_mixture_of_moves_and_edits_shakes_a_finding_off(push, repo, model, pushes):
     source = AFTER

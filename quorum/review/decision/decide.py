@@ -80,6 +80,7 @@ def decide(done: Proceedings, config: Config, options: Options) -> Decision:
     saved: list[SavedFinding] = [
         each for each in done.history.findings if each.finding.profile not in done.recalled
     ]
+    flags += [_not_run(each.finding) for each in saved if each.is_blocking]
     for profile in config.profiles:
         policy, recalled = Policy(profile, config.fail_on, config.paths), done.recalled[profile.id]
         flaws = fold(done.ledger.claims(profile.id), policy, overrules)
@@ -101,6 +102,14 @@ def decide(done: Proceedings, config: Config, options: Options) -> Decision:
         meta=_meta(done, config, options, gaps, flags),
     )
     return Decision(result, history.with_losses_accepted() if options.acceptance else history)
+
+
+def _not_run(finding: Finding) -> Flag:
+    detail = (
+        f"{finding.id} blocked under the profile {finding.profile}, which did not run, so nothing "
+        f"shows that it is fixed: {finding.summary}"
+    )
+    return Flag(kind="profile-not-run", file=finding.file, line=finding.line, detail=detail)
 
 
 def _gaps(profile: str, flaws: Sequence[Flaw], done: Proceedings, config: Config) -> Iterator[Gap]:

@@ -6,6 +6,7 @@ Whenever it is unclear which place is the finding's, all of them go before the p
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from quorum.evidence.outline import called_names
@@ -63,15 +64,27 @@ class Follower:
         return self._after_edit(search)
 
     def reappearance(self, saved: SavedFinding) -> FileAnchor | None:
-        """The place of a finding whose code was gone, if its very lines are back in its file."""
-        trail, path = saved.trail, saved.finding.file
-        if path not in self._files or not trail.length:
-            return None
-        # This spares fetching the old head of every finding that has stayed away.
-        if trail.cited_keys[0] not in self._locator.version(path, trail.is_removed).keys:
+        """The place of a finding that had ended, if its very lines are back in its file."""
+        trail = saved.trail
+        path = self._file_with_first_line(saved) if trail.length else None
+        if path is None:
             return None
         alignment = self._align(trail, saved.finding.evidence, path)
         return self._in_place(trail, path, alignment) if alignment.is_exact else None
+
+    def _file_with_first_line(self, saved: SavedFinding) -> str | None:
+        """This spares fetching the old head of every finding that has stayed away."""
+        trail, own = saved.trail, self._files.get(saved.finding.file)
+        key = trail.cited_keys[0]
+        if own and (trail.is_removed or own.status != "deleted"):
+            version = self._locator.version(own.path, trail.is_removed)
+            return own.path if key in version.keys else None
+        has_left = saved.finding.file not in self._locator.evidence.head.all_paths
+        return self._successor(trail) if has_left and key in self._changed_keys else None
+
+    @cached_property
+    def _changed_keys(self) -> set[int]:
+        return {line_key(ln.text) for file in self._files.values() for ln in file.lines()}
 
     def revive(self, saved: SavedFinding) -> FileAnchor | None:
         """The place of a finding that was withdrawn, if it has the same id there."""
@@ -112,7 +125,7 @@ class Follower:
                 here = []  # They moved, and a call to them or other code is in their place.
             else:
                 elsewhere += search.most_alike(taken=elsewhere)
-                elsewhere = elsewhere or search.among_neighbours()
+                elsewhere = elsewhere or search.among_neighbours() or search.same_calls()
         copies = elsewhere[_MOST_MOVES:_MOST_COPIES] if search.knows_old_head else []
         return Whereabouts([*here, *elsewhere[:_MOST_MOVES]], copies)
 

@@ -107,11 +107,16 @@ class SavedFinding(Record):
     rechecks: tuple[SettledRecheck, ...] = ()
     withdrawal: Withdrawal | None = None
     state: Literal["open", "gone", "ended"] = "open"
-    """One whose code is gone comes back with its lines. One that a vote ended needs its id back."""
+    """Its code is gone, or a vote ended it. Either way it comes back with its lines."""
 
     @property
     def is_withdrawn(self) -> bool:
         return bool(self.withdrawal and self.withdrawal.in_force)
+
+    @property
+    def is_blocking(self) -> bool:
+        """Whether it was so under the settings of the run that saved it."""
+        return self.state == "open" and self.finding.blocking and not self.is_withdrawn
 
 
 class Loss(Record):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from quorum.change.model import Line
+from quorum.evidence.outline import called_names
 from quorum.review.diff_index import Anchor, DiffIndex, is_telling
 from quorum.review.finder.locate import Locator
 from quorum.review.history.align import align, best_run, compare_trail
@@ -93,6 +94,22 @@ class MoveSearch:
         for score, path, run in sorted(scored, key=lambda each: -each[0]):
             place = self._new_place(path, run) if score >= ALIKE else None
             if place and not any(map(place.overlaps, taken)):
+                return [place]
+        return []
+
+    def same_calls(self) -> list[FileAnchor]:
+        """A short line shares few words with itself once a name in it has changed."""
+        calls = set(called_names(self.text))
+        if not (calls and self.knows_old_head):
+            return []
+        scored = [
+            (similarity(self.text, version.texts[at]), path, at)
+            for path, version, positions in self._new_lines()
+            for at in positions
+            if calls.issubset(called_names(version.texts[at]))
+        ]
+        for _, path, at in sorted(scored, key=lambda each: -each[0]):
+            if place := self._new_place(path, [at]):
                 return [place]
         return []
 

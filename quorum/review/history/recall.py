@@ -58,7 +58,17 @@ class Recaller:
                 is_excluded = self._locator.evidence.head.is_excluded(saved.finding.file)
                 gone = saved.model_copy(update={"state": "gone"})
                 recalled.ended.append((gone, "excluded" if is_excluded else "gone"))
+        self._add_those_with_new_ids(recalled)
         return recalled
+
+    def _add_those_with_new_ids(self, recalled: Recalled) -> None:
+        """A rename or a formatter changes the id by which a withdrawn finding would come back."""
+        for saved in [each for each in recalled.passed_on if each.state == "ended"]:
+            if place := self._follower.reappearance(saved):
+                claim = self._carried(saved, place)
+                if not any(_is_same_flaw(claim, other) for other in recalled.claims):
+                    recalled.claims.append(claim)
+                    recalled.passed_on.remove(saved)
 
     def _followed(self, saved: SavedFinding) -> list[Claim]:
         found = self._follower.follow(saved)
@@ -153,6 +163,10 @@ def held(saved: SavedFinding, scope: str, path: str | None = None, **lines: int)
     claim = Claim.carried(saved, finding, Site(saved.trail, scope))
     claim.state = "done"
     return claim
+
+
+def _is_same_flaw(one: Claim, other: Claim) -> bool:
+    return one.finding.category == other.finding.category and one.site.overlaps(other.site)
 
 
 def _line_with_neighbour(saved: SavedFinding, version: VersionLines) -> int | None:
