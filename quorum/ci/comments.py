@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-_MENTION = re.compile(r"(?<![\w/.-])/quorum\s")
-_COMMAND = re.compile(r"/quorum[ \t]+(\S+)[ \t]*(\S*)[ \t]*(.*)")
+_MENTION = re.compile(r"(?<![\w/.-])/quorum\s", re.IGNORECASE)
+_COMMAND = re.compile(r"/quorum[ \t]+(\S+)[ \t]*(\S*)[ \t]*(.*)", re.IGNORECASE)
 _FINDING = re.compile("([0-9a-f]{16})(?::([0-9]{1,9}))?")
 # A path with spaces goes in backticks. Of a range, the first line stands for the place.
 _LINE = r":([1-9][0-9]{0,8})(?:-[0-9]+)?"
@@ -55,7 +55,7 @@ def mentions_a_command(body: str) -> bool:
 def commands_in(body: str) -> Iterator[Command]:
     for line in _own_words(body):
         if found := _COMMAND.fullmatch(line):
-            yield Command(found[1], found[2].strip("`").lower(), found[3].strip())
+            yield Command(found[1].lower(), found[2].strip("`").lower(), found[3].strip())
 
 
 def _own_words(body: str) -> Iterator[str]:

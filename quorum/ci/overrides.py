@@ -1,6 +1,6 @@
 """Reads the comments that dismiss a finding, ask for a recheck, or accept a gap."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
 
@@ -10,6 +10,7 @@ from quorum.ci.job import FULL_SHA
 from quorum.ci.permissions import Permissions
 from quorum.reports.escape import cut
 from quorum.review.finding import Dismissal
+from quorum.review.history.model import History
 from quorum.review.options import DismissingComment, Recheck
 
 _REASON_BYTES = 500
@@ -62,6 +63,17 @@ def read_overrides(
             else:
                 found.add(command, comment)
     return found
+
+
+def unmatched_dismissals(overrides: MaintainerOverrides, history: History) -> Iterator[str]:
+    """Says which dismissals name an id that no report has shown, as after a slip in typing."""
+    shown = {mention.id for saved in history.findings for mention in saved.mentions}
+    for comment in overrides.dismissals:
+        if comment.finding_id not in shown:
+            yield (
+                f"Comment {comment.number} by {comment.dismissal.by} does not count: no finding has"
+                f" the id {comment.finding_id}. Copy the id from the report."
+            )
 
 
 def _against_the_author(comment: Comment, command: Command, permissions: Permissions) -> str | None:

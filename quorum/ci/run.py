@@ -16,7 +16,7 @@ from quorum.ci.forges.choice import find_forge
 from quorum.ci.forges.interface import Forge, ForgeContext, ForgeError, RetryLimits
 from quorum.ci.interrupts import Interrupts
 from quorum.ci.job import FULL_SHA, Job
-from quorum.ci.overrides import MaintainerOverrides, read_overrides
+from quorum.ci.overrides import MaintainerOverrides, read_overrides, unmatched_dismissals
 from quorum.ci.permissions import Permissions
 from quorum.ci.policy_file import fetch_policy
 from quorum.ci.runners.choice import detect_job, find_runner
@@ -139,6 +139,9 @@ class GateRun:
                 raise
             decision = unread
         storage.history = decision.history
+        if decision.result.blocking:
+            for sentence in unmatched_dismissals(overrides, decision.history):
+                self._log.say(sentence)
         return decision.result
 
     def _keep(self, decision: Decision) -> None:

@@ -55,6 +55,17 @@ def test_who_cannot_dismiss(gate, pull, author, how, why):
     assert why in ended.log
 
 
+def test_a_command_may_be_capitalised_as_a_phone_does(gate, pull):
+    dismiss(pull, body="/Quorum Dismiss {id} Exports are public.")
+    assert gate.command(gate.env(pull)).exit_code == 0
+
+
+def test_a_dismissal_of_a_mistyped_id_is_explained(gate, pull):
+    dismiss(pull, body=DISMISS.format(id="0" * 16))
+    ended = gate.command(gate.env(pull))
+    assert ended.exit_code == 1 and f"no finding has the id {'0' * 16}" in ended.log
+
+
 def test_text_that_is_not_the_commenters_own_command(gate, pull):
     bodies = [
         f"> {DISMISS}",
