@@ -77,7 +77,7 @@ def _cause(detail: ErrorDetails, path: Sequence[str | int]) -> str:
     if kind != "literal_error":
         return _CAUSES.get(kind) or re.sub(r"^\w+ should", "must", detail["msg"])
     if path == ["version"]:
-        return _LATER_VERSION
+        return "must be 1, without quotes" if value == "1" else _LATER_VERSION
     if path[-2:-1] == ["policy"] and path[-1] in settings.PolicySettings.model_fields:
         return _BAD_LEVEL
     cause = not_one_of(str(value), re.findall("'(.+?)'", context["expected"]))
