@@ -8,7 +8,7 @@ RUN python -m venv --without-pip /opt/quorum \
     && { cat /etc/ssl/certs/ca-certificates.crt; echo "$BUILD_CA"; } >/tmp/ca.pem
 ENV PIP_CERT=/tmp/ca.pem PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
 COPY locks/clouds.txt /src/locks/
-RUN pip --python /opt/quorum/bin/python install --require-hashes -r /src/locks/clouds.txt
+RUN pip --python /opt/quorum/bin/python install --no-deps --require-hashes -r /src/locks/clouds.txt
 COPY pyproject.toml README.md /src/
 COPY quorum /src/quorum
 RUN pip --python /opt/quorum/bin/python install --no-deps /src \
@@ -29,7 +29,7 @@ ENTRYPOINT ["/entrypoint.sh"]
 
 FROM build AS serve-build
 COPY locks/serve.txt /src/locks/
-RUN pip --python /opt/quorum/bin/python install --require-hashes -r /src/locks/serve.txt
+RUN pip --python /opt/quorum/bin/python install --no-deps --require-hashes -r /src/locks/serve.txt
 
 FROM action AS serve
 COPY --from=serve-build /opt/quorum /opt/quorum

@@ -3,14 +3,15 @@ BIN := .venv/bin
 
 .PHONY: try dev test test-real lint reformat bench schemas locks
 
+# A lock is complete. Without --no-deps, an older pip looks for the newest release of `name[extra]`.
 .venv/runtime: locks/runtime.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --require-hashes -r locks/runtime.txt
+	$(BIN)/pip install --quiet --no-deps --require-hashes -r locks/runtime.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
 	touch $@
 
 .venv/dev: .venv/runtime locks/dev.txt
-	$(BIN)/pip install --quiet --require-hashes -r locks/dev.txt
+	$(BIN)/pip install --quiet --no-deps --require-hashes -r locks/dev.txt
 	touch $@
 
 try: .venv/runtime
