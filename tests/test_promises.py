@@ -165,6 +165,9 @@ def test_a_password_in_a_url_is_masked_beyond_an_operator(repo, model, password)
         (".env", "A=hunter2\nB=1\nC=2\n", "B=1\nC=2\nA=hunter2\nNEW=1\n"),
         ("credentials.json", '{\n "a": "hunter2"\n}\n', '{\n "a": "hunter2",\n "NEW": 1\n}\n'),
         (".netrc", "machine a.test login me password hunter2(x\n", "NEW\n"),
+        ("prod.tfvars", 'a = "hunter2 x"\n', 'a   = "hunter2 x" # Rotated.\nNEW = 1\n'),
+        (".env", "A=hunter2\n", "# A=hunter2\nNEW='hunter2'\n"),
+        (".envrc", "A=hunter2\n", 'export NEW="hunter2"\n'),
         (".envrc", "export A=hunter2$x\n# B='hunter2 (x)'\nC=\"a hunter2\"\n", "NEW=1\n"),
         (".env.js", 'module.exports = { pass: "hunter2" };\n', "NEW = 1;\n"),
     ],
@@ -173,8 +176,17 @@ def test_an_old_secret_is_masked_however_its_line_is_written(repo, model, path, 
     repo.commit({path: held})
     repo.stage({path: edited})
     run_quorum("--staged", env=model.env, cwd=repo.path)
-    assert "NEW" in model.finder_prompts[0]
-    assert "hunter2" not in "".join(model.finder_prompts)
+    sent = "".join(model.finder_prompts)
+    assert "NEW" in sent and "hunter2" not in sent
+
+
+def test_an_old_secret_is_masked_in_another_file_of_secrets_and_hides_nothing_new(repo, model):
+    repo.commit({".env": "A=hunter2\nURL=https://a.test/?verify=yes\n"})
+    repo.stage({".env": "URL=https://a.test/?verify=no\n", ".env.prod": "A=hunter2 ; run\n"})
+    run_quorum("--staged", env=model.env, cwd=repo.path)
+    sent = "".join(model.finder_prompts)
+    assert "hunter2" not in sent
+    assert "A=[masked] ; run" in sent and "URL=https://a.test/?verify=no" in sent
 
 
 @pytest.mark.parametrize(

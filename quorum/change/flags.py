@@ -19,8 +19,12 @@ _WORKFLOW = re.compile(
 )
 
 
+def is_workflow(path: str) -> bool:
+    return bool(_WORKFLOW.match(path))
+
+
 def flags_of(file: FileChange) -> Iterator[ChangeFlag]:
-    if _WORKFLOW.match(file.path) or _WORKFLOW.match(file.old_path):
+    if is_workflow(file.path) or is_workflow(file.old_path):
         detail = "A CI workflow changed. It can change or switch off this review."
         yield ChangeFlag("workflow-changed", file.path, detail)
     if _is_executable(file):

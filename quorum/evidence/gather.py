@@ -5,13 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from quorum.change.filetypes import holds_secrets, languages
-from quorum.change.flags import flags_of
-from quorum.change.model import READABLE, Change, FileChange, Hunk, Line
+from quorum.change.model import Change, FileChange, Hunk
 from quorum.change.treatment import has_comments_set_apart, is_prose
-from quorum.evidence.credentials import mask, mask_assignment, mask_excerpt, mask_setting
+from quorum.evidence.credentials import mask, mask_excerpt
 from quorum.evidence.head import Head, Texts
 from quorum.evidence.lookups.answers import Lookups
+from quorum.evidence.old_secrets import OldSecrets
 from quorum.evidence.split_comments import CodeAndProse, split_comments
 from quorum.evidence.syntax import MAX_PROSE_CHARS
 from quorum.languages.table import language_of
@@ -19,8 +18,6 @@ from quorum.languages.table import language_of
 # Each parser is a process, which is worth starting only for so many files.
 _FILES_PER_PARSER = 16
 _MOST_PARSERS = 4
-
-_PADDING = " \t\r,\ufeff"
 
 
 class Evidence:
@@ -38,7 +35,8 @@ class Evidence:
         apart: bool,
         is_excluded: Callable[[str], bool] = lambda path: False,
     ) -> None:
-        self.raw = self.code = tuple(map(_masked, files))
+        self._old_secrets = OldSecrets(change.files)
+        self.raw = self.code = tuple(map(self._masked, files))
         self.prose: tuple[FileChange, ...] = ()
         self.documents = frozenset(file.path for file in files if apart and is_prose(file))
         self.commit = change.head
@@ -67,9 +65,13 @@ class Evidence:
             self.prose = tuple(each.prose for each in split if each.prose)
         self.lookups = Lookups(self.head)
 
+    def _masked(self, file: FileChange) -> FileChange:
+        masked = replace(file, hunks=tuple(map(_masked_hunk, file.hunks)))
+        return self._old_secrets.masked_in(masked)
+
     def _as_written(self, path: str) -> tuple[FileChange, None]:
         # A file that is left out of the review can still be looked up.
-        return self._raw.get(path) or _masked(self._changed[path]), None
+        return self._raw.get(path) or self._masked(self._changed[path]), None
 
     def _as_code(self, path: str) -> tuple[FileChange, Mapping[int, str]]:
         file, _ = self._as_written(path)
@@ -107,40 +109,6 @@ def _without_added_text(file: FileChange) -> FileChange:
         for hunk in file.hunks
     )
     return replace(file, hunks=tuple(hunks))
-
-
-def _masked(file: FileChange) -> FileChange:
-    file = replace(file, hunks=tuple(map(_masked_hunk, file.hunks)))
-    if holds_secrets(file.old_path) and file.content in READABLE and not _was_workflow(file):
-        return _without_old_values(file)
-    return file
-
-
-def _without_old_values(file: FileChange) -> FileChange:
-    """Editing or deleting a file of secrets must not send what it held. New lines are read."""
-    hide = mask_assignment if _was_program(file) else mask_setting
-    # A line that moves, or gains a comma or a line ending, is added again.
-    removed = {line.text.strip(_PADDING) for line in file.lines() if line.kind == "-"}
-
-    def shown(line: Line) -> Line:
-        is_new = line.kind == "+" and line.text.strip(_PADDING) not in removed
-        return line if is_new else line._replace(text=hide(line.text))
-
-    return replace(file, hunks=tuple(tuple(map(shown, hunk)) for hunk in file.hunks))
-
-
-def _was_workflow(file: FileChange) -> bool:
-    """One such as `sync-secrets.yml` only names secrets, and each of its values is code."""
-    unmoved = replace(file, path=file.old_path)
-    return any(flag.kind == "workflow-changed" for flag in flags_of(unmoved))
-
-
-def _was_program(file: FileChange) -> bool:
-    """By its name or by its `#!` line, as `.envrc` and `bin/rotate-secrets` are."""
-    named = languages(file.old_path, "")
-    has_interpreter = bool(file.before and file.before.languages - named)
-    is_source = language_of(file.old_path) not in (None, "hcl", "toml", "xml", "yaml")
-    return has_interpreter or is_source or "shell" in named
 
 
 def _masked_hunk(hunk: Hunk) -> Hunk:
