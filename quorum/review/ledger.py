@@ -23,6 +23,7 @@ from quorum.review.history.model import (
 from quorum.review.history.trail import Trail
 from quorum.review.planning.parts import Part
 from quorum.review.result import GapReason
+from quorum.severity import gravity
 
 _MOST_REFUSALS = 10
 
@@ -181,6 +182,9 @@ class Ledger:
             )
             known = self._claims[finding.profile]
             first = known.setdefault((finding.identity, finding.summary), claim)
+            is_graver = gravity(finding.severity) > gravity(first.finding.severity)
+            if is_graver and not first.finding.votes:
+                first.finding = first.finding.model_copy(update={"severity": finding.severity})
             if first is not claim and claim.mentions:
                 first.mentions = tuple(in_order([*first.mentions, *claim.mentions]))
             if first is not claim and claim.rechecks:

@@ -105,3 +105,15 @@ def test_a_finding_that_is_taken_back_is_flagged_on_every_run(review, model, tmp
 def test_a_finding_that_could_not_be_read_cannot_be_left_out(review, model):
     answers(model, ["It is bad."], [])
     assert review(PLAIN_DIFF).exit_code == 4
+
+
+def test_repeating_another_finding_mends_nothing(review, model):
+    minor = PLAIN_FLAW | {"severity": "low", "category": "CWE-532"}
+    answers(model, [minor, "It is bad."], [minor | {"summary": "In other words."}])
+    assert [gap.reason for gap in review(PLAIN_DIFF).meta.incomplete] == ["unreadable-finding"]
+
+
+@pytest.mark.parametrize("severities", [("low", "critical"), ("Critical severity", "low")])
+def test_a_finding_that_is_made_twice_has_the_graver_rating(review, model, severities):
+    answers(model, [PLAIN_FLAW | {"severity": each} for each in severities])
+    assert [each.severity for each in review(PLAIN_DIFF).blocking] == ["critical"]

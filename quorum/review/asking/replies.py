@@ -35,7 +35,7 @@ def _number(value: object) -> int:
 
 
 def _severity(value: object) -> Severity | None:
-    return _SYNONYMS.get(_text(value).strip().lower())
+    return _SYNONYMS.get(_text(value).lower().replace("severity", "").strip())
 
 
 def _objects(value: object) -> list[object]:

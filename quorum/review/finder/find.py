@@ -145,7 +145,9 @@ class Finder:
         usable = [*first.usable, *(each for each in mended.usable if each not in first.usable)]
         joined = Proposals(usable, [*mended.slips, *unasked], [], max(first.unread, mended.unread))
         # Nothing tells which of them the finder has left out, so none is taken as mended.
-        if len(second.findings or ()) < len(asked):
+        known = {(each.file, each.line, each.category) for each in first.usable}
+        repeats = sum((each.file, each.line, each.category) in known for each in mended.usable)
+        if len(second.findings or ()) - repeats < len(asked):
             joined.slips += [slip for slip in asked if slip[0] == "unreadable-finding"]
             joined.retracted = [
                 reported for reason, reported in asked if reason == "unanchored-finding"
