@@ -19,7 +19,7 @@ from tests.change.support import (
     noise,
     numbered,
 )
-from tests.support.model import KEY, finding, read, search
+from tests.support.model import KEY, finding, read, search, vote
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 4
 ELF = b"\x7fELF\x02\x01\x01\0" + NOISE
@@ -396,7 +396,9 @@ def test_a_package_from_elsewhere_blocks_until_it_is_put_back(gate, github, mode
     github.push("main", {"package-lock.json": lockfile()})
     moved = lockfile(filler3=("1.0.0", archive))
     pull = github.open_pull_request({"package-lock.json": moved})
+    model.voter = lambda prompt: vote(True, severity="low")
     [kept] = gate.run(pull).result.blocking
+    assert kept.severity == "medium"
     assert archive in moved.split("\n")[kept.line - 1]
     assert model.finder_prompts == []
     assert all(archive in prompt and "filler40" not in prompt for prompt in model.vote_prompts)

@@ -11,6 +11,7 @@ from quorum.severity import Severity, gravity
 
 # Committed credentials, backdoors and tampered dependencies.
 _NEVER_LOW = re.compile(r"CWE-(259|321|798|506|507|510|912|1357)\b", re.IGNORECASE)
+_TAMPERING = ("lockfile-archive", "lockfile-hash", "lockfile-host")
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +86,8 @@ class Policy:
         """The median, and the higher of two."""
         ratings = sorted((vote.severity for vote in keeps if vote.severity), key=gravity)
         severity = ratings[len(ratings) // 2] if ratings else finding.severity
-        if severity == "low" and self.profile.is_security and _NEVER_LOW.search(finding.category):
+        is_never_low = finding.source in _TAMPERING or _NEVER_LOW.search(finding.category)
+        if severity == "low" and self.profile.is_security and is_never_low:
             return "medium"
         return severity
 
