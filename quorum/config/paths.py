@@ -33,6 +33,8 @@ def path_rules(settings: Settings, problems: Problems) -> tuple[PathRule, ...]:
         if entry.match.startswith(("!", "#")):
             cause = "would match no file: for an exception to an entry, add a later one"
             problems.add(f"{where}.match", cause)
+        elif entry.match.startswith("./"):
+            problems.add(f"{where}.match", "would match no file: write it without the ./")
         else:
             check_pattern(entry.match, f"{where}.match", problems)
         if entry.min_severity is None and entry.guidelines is None:

@@ -79,7 +79,7 @@ class ReviewRun:
             for lead in options.leads
         ]
         self._given_leads = sort_leads(given, change, self._selection) if given else SortedLeads()
-        self._origins = origins(change.files, config.paths)
+        self._origins = origins(change.files, config)
         self._history = options.history or History()
         self._recalled: dict[str, Recalled] = {}
         self._evidence = cache(self._gather)

@@ -48,6 +48,7 @@ def test_dismissals_name_users_and_teams(load):
     ("fields", "expected"),
     [
         ({"paths": [{"match": "a"}]}, "paths.0: must set minSeverity or guidelines"),
+        ({"paths": [{"match": "./a/**", "minSeverity": "low"}]}, "write it without the ./"),
         ({"paths": [{"match": "!a", "minSeverity": "low"}]}, "paths.0.match: would match no file"),
         ({"paths": [{"match": "a", "minSeverty": "low"}]}, 'did you mean "minSeverity"'),
         ({"ignore": [{"path": "a", "reason": "r", "expires": "30/06/2027"}]}, "YYYY-MM-DD"),

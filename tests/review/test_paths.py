@@ -111,6 +111,24 @@ def test_code_that_is_moved_out_and_edited_at_once_keeps_its_rules(push, model, 
     assert all("Money must add up." in each for each in model.finder_prompts + model.vote_prompts)
 
 
+@pytest.mark.parametrize("paths", [None, [{"match": "elsewhere/**", "minSeverity": "high"}]])
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"pay/old.py": None, "lib/new.py": CHARGE},
+        {"pay/old.py": "from lib.other import charge\n", "lib/other.py": OTHER + CHARGE},
+    ],
+    ids=["renamed", "one function"],
+)
+def test_code_that_is_moved_under_an_ignored_path_still_blocks(push, paths, files):
+    ignore = [{"path": "lib/**", "reason": "Run by hand"}]
+    result = push(files, paths, ignore=ignore, minSeverity="low")
+    assert (result.exit_code, [flag.kind for flag in result.meta.flags]) == (
+        1,
+        ["moved-into-ignore"],
+    )
+
+
 def test_deleting_a_strict_file_does_not_make_others_strict(push):
     result = push({"pay/old.py": None, "lib/new.py": REWRITTEN})
     assert (result.exit_code, len(result.kept)) == (0, 1)

@@ -1,10 +1,11 @@
-"""Which files the code of a changed file came from, so that a move escapes no rule of `paths`."""
+"""Which files the code of a changed file came from, so that a move loosens no rule on paths."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from quorum.change.exclusion import matcher
 from quorum.change.model import FileChange
-from quorum.config.model import PathRule
+from quorum.config.model import Config
 from quorum.review.diff_index import is_telling
 from quorum.review.history.trail import line_key
 
@@ -12,10 +13,14 @@ from quorum.review.history.trail import line_key
 _LEAST_LINES = 3
 _LEAST_SHARE = 1 / 4
 
+Matches = Callable[[str], bool]
 
-def origins(files: Sequence[FileChange], rules: Sequence[PathRule]) -> dict[str, list[str]]:
+
+def origins(files: Sequence[FileChange], config: Config) -> dict[str, list[str]]:
     """By path. git sees no rename in a file that was edited much, or in a function that moved."""
     found = {file.path: [file.old_path] for file in files if file.old_path != file.path}
+    rules: list[Matches] = [rule.matches for rule in config.paths]
+    rules += [matcher([rule.path]) for rule in config.ignore if rule.path]
     if not rules:
         return found
     removed = [_lines(file, "-") for file in files]
@@ -50,11 +55,11 @@ def _is_a_move(shared: int, added: int, removed: int, source: FileChange) -> boo
     return shared >= max(least, min(added, removed) * _LEAST_SHARE)
 
 
-def _one_per_rule_set(path: str, sources: Sequence[str], rules: Sequence[PathRule]) -> list[str]:
+def _one_per_rule_set(path: str, sources: Sequence[str], rules: Sequence[Matches]) -> list[str]:
     """One source for each set of matching rules, other than the set that `path` has itself."""
     by_rule_set: dict[tuple[bool, ...], str] = {}
     for each in (path, *sources):
-        by_rule_set.setdefault(tuple(rule.matches(each) for rule in rules), each)
+        by_rule_set.setdefault(tuple(matches(each) for matches in rules), each)
     return list(by_rule_set.values())[1:]
 
 
