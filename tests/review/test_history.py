@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 import quorum
-from tests.support.model import finding, shown_change, vote
+from tests.support.model import finding, outage, shown_change, vote
 from tests.support.server import Response
 
 BEFORE = """\
@@ -468,3 +468,51 @@ def test_a_removed_guard_blocks_through_a_rename_until_it_is_back(repo, model, c
     [blocking] = review({"view.py": None, "pages.py": "\n" + VIEW + OTHERS}).blocking
     assert (blocking.file, blocking.removed, blocking.line) == ("pages.py", True, 4)
     assert review({"pages.py": "\n" + GUARDED + OTHERS}).exit_code == 0
+
+
+def test_a_fixed_finding_does_not_come_back_when_its_file_is_renamed(push, repo, model):
+    repo.commit({"view.py": PAGE})
+    model.finds(finding("view.py", "run(r['q'])", category="CWE-77"))
+    model.voter = lambda prompt: vote("admit" not in shown_change(prompt))
+    push(BEFORE)
+    fixed = PAGE.replace("log(r)", "admit(r)\n    log(r)").replace("'", '"')
+    repo.commit({"view.py": fixed})
+    assert push(BEFORE).exit_code == 0
+    repo.commit({"view.py": None, "pages.py": fixed})
+    model.voter = lambda prompt: outage()
+    assert not push(BEFORE).blocking
+
+
+@pytest.mark.parametrize(
+    ("flawed", "other"),
+    [
+        ("run(r['q'])", {"a.js": "run(other.thing);\n"}),
+        ("if (r.skip): return", {"a.py": "if (one.two > three):\n    pass\n"}),
+        ("run(r['q'])", {"a.py": "run(one.two, three)\n", "view.py": "run(safe, and_, sound)\n"}),
+    ],
+    ids=["another language", "a keyword", "the call is still there"],
+)
+def test_a_fixed_line_is_not_taken_for_one_that_only_resembles_it(push, repo, model, flawed, other):
+    repo.commit({"view.py": f"{flawed}\n"})
+    model.finds(finding("view.py", flawed, category="CWE-77"))
+    assert push(BEFORE).exit_code == 1
+    repo.commit({"view.py": "", **other})
+    model.voter = lambda prompt: vote("Where: view.py" not in prompt)
+    assert push(BEFORE).exit_code == 0
+
+
+def test_a_like_call_does_not_use_up_a_finding_that_another_base_holds(repo, model, configure):
+    def review(base):
+        cache = repo.path.parent / "cache"
+        return quorum.review_range(repo.path, base, "HEAD", configure(), cache_dir=cache)
+
+    main = repo.commit({"files.py": BEFORE})
+    flawed = repo.commit({"files.py": AFTER})
+    model.finds(FLAW)
+    assert review(main).exit_code == 1
+    model.finds()
+    model.voter = lambda prompt: vote("Where: job.py" not in prompt)
+    repo.commit({"job.py": "serve_any(self.default.page)\n"})
+    assert review(flawed).exit_code == 0
+    repo.commit({"files.py": AFTER.replace("serve_any(name)", "serve_any(name, 1)")})
+    assert review(main).exit_code == 1

@@ -37,6 +37,8 @@ class Whereabouts(NamedTuple):
     copies: Sequence[FileAnchor] = ()
     """Other places to which the same lines have been added since."""
     is_intact: bool = False
+    guess: FileAnchor | None = None
+    """A line with the same calls. It does not show that the finding's code is in this change."""
 
 
 class Follower:
@@ -119,15 +121,17 @@ class Follower:
         repeats = search.repeats()
         elsewhere = [place for _, place in repeats]
         here = [search.here] if search.here else []
+        guess = None
         if not any(similarity(search.text, place.text) >= ALIKE for place in here):
             is_moved_whole = repeats and repeats[0][0] >= NEIGHBOURS_OF_A_MOVE
             if is_moved_whole or (here and elsewhere and self._calls(here[0], elsewhere[0])):
                 here = []  # They moved, and a call to them or other code is in their place.
             else:
                 elsewhere += search.most_alike(taken=elsewhere)
-                elsewhere = elsewhere or search.among_neighbours() or search.same_calls()
+                elsewhere = elsewhere or search.among_neighbours()
+                guess = None if elsewhere else search.same_calls()
         copies = elsewhere[_MOST_MOVES:_MOST_COPIES] if search.knows_old_head else []
-        return Whereabouts([*here, *elsewhere[:_MOST_MOVES]], copies)
+        return Whereabouts([*here, *elsewhere[:_MOST_MOVES]], copies, guess=guess)
 
     def _calls(self, caller: FileAnchor, place: FileAnchor) -> bool:
         """Whether some lines name the function that holds others."""

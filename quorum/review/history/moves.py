@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from quorum.change.model import Line
 from quorum.evidence.outline import called_names
+from quorum.languages.table import language_of
 from quorum.review.diff_index import Anchor, DiffIndex, is_telling
 from quorum.review.finder.locate import Locator
 from quorum.review.history.align import align, best_run, compare_trail
@@ -13,6 +14,9 @@ from quorum.review.history.trail import ALIKE, Trail, VersionLines, similarity
 
 NEIGHBOURS_OF_A_MOVE = 2
 """With so many of its neighbours, a line has not just been written again elsewhere."""
+
+# A bracket after one of these is no call.
+_KEYWORDS = {"if", "elif", "for", "while", "switch", "catch", "return", "and", "or", "not", "in"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,21 +101,23 @@ class MoveSearch:
                 return [place]
         return []
 
-    def same_calls(self) -> list[FileAnchor]:
+    def same_calls(self) -> FileAnchor | None:
         """A short line shares few words with itself once a name in it has changed."""
-        calls = set(called_names(self.text))
-        if not (calls and self.knows_old_head):
-            return []
+        calls = set(called_names(self.text)) - _KEYWORDS
+        is_still_here = calls.issubset(called_names(self.here.text if self.here else ""))
+        if is_still_here or not self.knows_old_head:
+            return None
         scored = [
             (similarity(self.text, version.texts[at]), path, at)
             for path, version, positions in self._new_lines()
+            if language_of(path) == language_of(self.trail.path)
             for at in positions
             if calls.issubset(called_names(version.texts[at]))
         ]
         for _, path, at in sorted(scored, key=lambda each: -each[0]):
             if place := self._new_place(path, [at]):
-                return [place]
-        return []
+                return place
+        return None
 
     def among_neighbours(self) -> list[FileAnchor]:
         """Where the code around the lines has moved to, whatever became of the lines themselves."""

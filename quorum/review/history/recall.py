@@ -63,7 +63,9 @@ class Recaller:
 
     def _add_those_with_new_ids(self, recalled: Recalled) -> None:
         """A rename or a formatter changes the id by which a withdrawn finding would come back."""
-        for saved in [each for each in recalled.passed_on if each.state == "ended"]:
+        ended = [each for each in recalled.passed_on if each.state == "ended"]
+        # Where the panel has let the same lines go, that verdict is the later one.
+        for saved in sorted(ended, key=lambda each: self._policy.blocks(each.finding)):
             if place := self._follower.reappearance(saved):
                 claim = self._carried(saved, place)
                 if not any(_is_same_flaw(claim, other) for other in recalled.claims):
@@ -72,16 +74,19 @@ class Recaller:
 
     def _followed(self, saved: SavedFinding) -> list[Claim]:
         found = self._follower.follow(saved)
-        claims = [self._carried(saved, place) for place in found.places]
+        places, blocks = list(found.places), self._policy.blocks(saved.finding)
+        if found.guess and blocks and not self._is_in_base(saved):
+            places.append(found.guess)
+        claims = [self._carried(saved, place) for place in places]
         # A dismissal covers one occurrence: the one that is as it was reported, if any is.
         scopes = {mention.scope for mention in saved.mentions}
         claims.sort(key=lambda claim: claim.site.scope not in scopes)
         for other in claims[1:]:
             other.mentions = ()
-        if not self._policy.blocks(saved.finding):
+        if not blocks:
             return claims[:1]
         is_intact = found.is_intact and claims
-        if not is_intact and (hidden := self._out_of_sight(saved, is_found=bool(claims))):
+        if not is_intact and (hidden := self._out_of_sight(saved, is_found=bool(found.places))):
             return [hidden]
         copy = saved.finding.without_verdict()
         copy = copy.model_copy(update={"trace": (), "first_commit": None})
