@@ -232,6 +232,11 @@ NATURAL_EDITS = {
         edit("app.py", f"    log(name)\n{FLAW}", f"    log(1)\n{FIX}"),
         SPACED.replace("log(name)", "log(1)").replace(FLAW, FIX),
     ),
+    "a string with a blank line, above a comment": (
+        f"def find(name):\n    log(name)\n    log(2)\n    # Checked.\n{FLAW}\n",
+        edit("app.py", f"log(name)\n    log(2)\n{FLAW}", f'log("""a\n\n""")\n{FIX}'),
+        f'def find(name):\n    log("""a\n\n""")\n    # Checked.\n{FIX}\n',
+    ),
     "fewer lines, around a comment": (
         SPACED,
         edit("app.py", f"    log(name)\n{FLAW}", FIX),

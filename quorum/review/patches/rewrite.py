@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise, takewhile
 
 from quorum.review.patches.errors import NoPatchError
 from quorum.review.patches.parsers import has_same_code
@@ -71,8 +71,12 @@ class Rewrite:
         if len(code) == len(new):
             shares = [[text] for text in new]
         elif self._hidden(between) and len(written) >= len(code):
-            *firsts, last = written[: len(code)]
-            shares = [*([new[at]] for at in firsts), new[last:]]
+            starts = [0, *written[1 : len(code)], len(new)]
+            shares = [new[start:stop] for start, stop in pairwise(starts)]
+            for number, lines in zip(code, shares, strict=True):
+                # Blank lines that the model wrote here stand for those that stay.
+                while number + 1 in between and not lines[-1].strip():
+                    lines.pop()
         else:
             shares = [*([] for _ in code[1:]), new]
             self.removed.update(set(between).difference(self._hidden(between)))
