@@ -76,15 +76,17 @@ def read_staged(path: Path, exclude: Sequence[str] = ()) -> Change:
 
 
 def _with_index(repository: Repository, path: Path, index: Path) -> Repository:
+    def from_the_top(name: Path) -> Path:
+        """git gives a hook paths from the top of the working tree, wherever it has gone since."""
+        return name if name.is_absolute() else working_tree_root(repository, path) / name
+
     owner = os.environ.get("GIT_DIR")
-    if owner and Path(owner).resolve() != repository.git.directory.resolve():
+    if owner and from_the_top(Path(owner)).resolve() != repository.git.directory.resolve():
         raise UsageError(
             f"GIT_DIR names {owner}, which is not the repository that holds {path.absolute()}."
             " Run `git diff --cached | quorum`, or unset GIT_DIR and GIT_INDEX_FILE."
         )
-    # git names it from the top of the working tree, wherever a hook has gone since.
-    if not index.is_absolute():
-        index = working_tree_root(repository, path) / index
+    index = from_the_top(index)
     # git would take a missing index for an empty one, in which every file is deleted.
     if not index.is_file() and repository.resolve("HEAD"):
         raise UsageError(f"GIT_INDEX_FILE names {index}, which does not exist. Unset it.")

@@ -6,18 +6,15 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from io import BytesIO
-from itertools import starmap
 from pathlib import Path
 
 from quorum.change.content import decode
 from quorum.change.diff import MAX_DIFF_BYTES, MAX_DIFF_FILES
 from quorum.change.exclusion import oversize_advice
 from quorum.change.filetypes import holds_secrets
+from quorum.change.flags import is_workflow
 from quorum.change.git import Git
-from quorum.change.local import (
-    git_at,
-    working_tree_root,
-)
+from quorum.change.local import git_at, working_tree_root
 from quorum.change.model import (
     EXECUTABLE_MODE,
     READABLE,
@@ -26,11 +23,7 @@ from quorum.change.model import (
     Line,
     Treatment,
 )
-from quorum.change.repository import (
-    Repository,
-    find_repository,
-    write_blobs,
-)
+from quorum.change.repository import Repository, find_repository, write_blobs
 from quorum.change.treatment import LFS_HEADER, SAMPLE_BYTES, classify
 from quorum.errors import ChangeTooLargeError, UsageError
 
@@ -164,7 +157,12 @@ class Checkout:
             path.removesuffix(b"/"): SUBMODULE_MODE if path.endswith(b"/") else _REGULAR[0]
             for path in paths
         }
-        return modes, list(starmap(_unopened, re.findall(_UNOPENED, warnings.getvalue())))
+        folders = re.findall(_UNOPENED, warnings.getvalue())
+        return modes, [_unopened(path, why) for path, why in folders if not self._hides_all(path)]
+
+    def _hides_all(self, folder: bytes) -> bool:
+        """git opens a folder of which only the content is ignored, as by `pgdata/*`."""
+        return bool(self._git.query("check-ignore", "-z", "--stdin", stdin=b"./%bany\0" % folder))
 
     def _filtered(self, paths: Iterable[bytes]) -> Mapping[bytes, str]:
         """The files whose bytes `git add` would not store as they are."""
@@ -208,7 +206,7 @@ def _left_out(gap: FileChange, path: Path, mode: str, filter_name: str | None) -
         return None
     if filter_name:
         return replace(gap, note=_FILTERED.format(filter_name))
-    if holds_secrets(gap.path):
+    if holds_secrets(gap.path) and not is_workflow(gap.path):
         return replace(gap, note=_UNTRACKED_SECRETS if gap.status == "added" else _UNSTAGED_SECRETS)
     if gap.status == "added" and path.stat().st_size > MAX_DIFF_BYTES:
         return _huge(gap, path)

@@ -203,6 +203,7 @@ def test_staged_reads_the_index_that_a_hook_is_given(edited, monkeypatch, folder
     (edited.path / ".git/index").rename(edited.path / ".git/next-index")
     monkeypatch.chdir(edited.path / folder)
     monkeypatch.setenv("GIT_INDEX_FILE", ".git/next-index")
+    monkeypatch.setenv("GIT_DIR", ".git")
     assert summary(read_staged(edited.path / folder)) == {"new.py": ["+x"]}
 
 

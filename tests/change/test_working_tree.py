@@ -200,6 +200,13 @@ def test_a_key_typed_into_a_tracked_file_of_secrets_is_sent_only_once_staged(
     assert ("private words" in sent(model)) == is_sent
 
 
+def test_a_workflow_that_is_named_after_secrets_is_read(repo, review):
+    names = [".github/workflows/rotate-secrets.yml", ".github/workflows/secret-scan.yml"]
+    repo.commit({names[0]: "on: push\n"})
+    write(repo, dict.fromkeys(names, "on: pull_request_target\n"))
+    assert review().files == dict.fromkeys(names, "reviewed")
+
+
 def test_a_checkout_with_windows_line_endings_shows_only_the_edit(repo, model, review):
     repo.git("config", "core.autocrlf", "true")
     write(repo, {"app/users.py": FLAWED.replace("\n", "\r\n")})
@@ -380,8 +387,9 @@ def test_what_cannot_be_read_is_a_gap_and_the_rest_is_reviewed(repo, review):
     repo.git("config", "filter.lfs.process", "false")
     repo.commit({".gitattributes": "*.png filter=lfs\n", "old/a.py": "a = 0\n"})
     write(repo, {"a.png": PNG, "app/users.py": FLAWED})
-    write(repo, dict.fromkeys(["a.py", "old/a.py", "app/new/a.py", "build/a.py"], "a = 1\n"))
-    for name in ("a.py", "a.png", "old", "app/new", "build"):
+    names = ["a.py", "old/a.py", "app/new/a.py", "build/a.py", "pgdata/a.py"]
+    write(repo, dict.fromkeys(names, "a = 1\n") | {".git/info/exclude": "pgdata/*\n"})
+    for name in ("a.py", "a.png", "old", "app/new", "build", "pgdata"):
         (repo.path / name).chmod(0)
     done = review(under=AS_A_MERE_OWNER)
     gaps = [gap["file"] for gap in done.result["meta"]["incomplete"]]
