@@ -51,6 +51,7 @@ def guard_of(hit: RuleMatch, node: "SgNode", fragment: Fragment) -> Guard:
         "wrapper": _wraps_kept_code,
         "note": _explains_removed_code,
     }.get(hit.rule.guard or "", _precedes_kept_code)
+    stays = _only_its_error_changed(node, fragment, hit.rows[0])
     return Guard(
         lead=hit.rule.flaw.lead(span, hit.name),
         file=fragment.file,
@@ -58,7 +59,7 @@ def guard_of(hit: RuleMatch, node: "SgNode", fragment: Fragment) -> Guard:
         function=nodes.function_name(node),
         key=_key(node),
         is_test=node.field("condition") is not None,
-        guards_kept_code=covers_kept_code(node, fragment, hit.rows[0]),
+        guards_kept_code=not stays and covers_kept_code(node, fragment, hit.rows[0]),
     )
 
 
@@ -143,6 +144,20 @@ def _is_run_for_others(function: "SgNode") -> bool:
     name = re.escape(field.text()) if (field := function.field("name")) else "(?!)"
     hands_on = re.search(rf"return super(?:\([\w, ]*\))?\.{name}\(", function.text()[-400:])
     return bool(hands_on or re.search(_HOOK, nodes.head_of(function)[:200]))
+
+
+def _only_its_error_changed(node: "SgNode", fragment: Fragment, row: int) -> bool:
+    """Whether the test stays as it was, and an error is still raised where the old one was."""
+    condition, removed = node.field("condition"), fragment.rows[row]
+    if fragment.side != "-" or condition is None or removed.hunk is None:
+        return False
+    if any(fragment.rows[index].is_changed for index in nodes.rows_of(condition)):
+        return False
+    lines = fragment.file.hunks[removed.hunk][:_MOST_LINES_COMPARED]
+    place = next((each.new for each in lines if each.kind == "-" and each.old == removed.number), 0)
+    # The statement starts a line higher if only its message changed.
+    now = (each.text for each in lines if each.kind != "-" and each.new in (place - 1, place))
+    return any(re.match(r"\s*(?:raise|throw)\b", text) for text in now)
 
 
 def _precedes_kept_code(node: "SgNode", fragment: Fragment, row: int) -> bool:
