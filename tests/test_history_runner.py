@@ -70,3 +70,16 @@ def test_the_audit_finds_a_line_that_no_finder_saw(repo, tmp_path, texts, unseen
     shown = [Row("a.py", 2, "+", text) for text in texts]
     coverage = [Coverage(file="a.py", status="reviewed")]
     assert audit(project, base, head, coverage, shown) == (1, unseen)
+
+
+@pytest.mark.parametrize(
+    ("text", "unseen"), [("[symlink to b.py]", []), ("[symlink to c.py]", ["a.py:1"])]
+)
+def test_the_audit_expects_the_target_of_a_file_that_became_a_link(repo, tmp_path, text, unseen):
+    base = repo.commit({"a.py": "start()\n"})
+    (repo.path / "a.py").unlink()
+    (repo.path / "a.py").symlink_to("b.py")
+    head = repo.commit({"b.py": "start()\n"})
+    project = Project(tmp_path / "scratch", repo.path / ".git")
+    coverage = [Coverage(file="a.py", status="reviewed")]
+    assert audit(project, base, head, coverage, [Row("a.py", 1, "+", text)]) == (1, unseen)

@@ -31,11 +31,12 @@ def audit(project, base, head, coverage, shown):
             texts[row.path, row.number].append(row.text)
 
     total, unseen = 0, []
-    for path, old, new in checked:
+    for path, old, new, is_link in checked:
         before = Counter(_lines(contents[old])) if old else moved
         has_payloads = "left out" in reviewed[path]
         occurrences, not_shown = Counter(), Counter()
-        for number, line in enumerate(_lines(contents[new]), 1):
+        content = b"[symlink to %s]" % contents[new] if is_link else contents[new]
+        for number, line in enumerate(_lines(content), 1):
             if not line.strip() or (has_payloads and _BASE64_LINE.fullmatch(line)):
                 continue
             occurrences[line] += 1

@@ -17,6 +17,7 @@ class Difference(NamedTuple):
     path: str
     old: str | None
     new: str | None
+    is_link: bool
 
 
 def find_projects(folder):
@@ -64,7 +65,7 @@ class Project(Repo):
             old_mode, new_mode, old, new, _ = header.removeprefix(":").split()
             old = None if old_mode in _NOT_A_BLOB else old
             new = None if new_mode in _NOT_A_BLOB else new
-            differences.append(Difference(path, old, new))
+            differences.append(Difference(path, old, new, new_mode == "120000"))
         return differences
 
     def changed_paths(self, commits):
