@@ -155,7 +155,8 @@ def _only_its_error_changed(node: "SgNode", fragment: Fragment, row: int) -> boo
         return False
     lines = fragment.file.hunks[removed.hunk][:_MOST_LINES_COMPARED]
     place = next((each.new for each in lines if each.kind == "-" and each.old == removed.number), 0)
-    errors = [each for each in lines if re.match(r"\s*(?:raise|throw)\b", each.text)]
+    near = (each for each in lines if each.new in (place - 1, place))
+    errors = [each for each in near if re.match(r"\s*(?:raise|throw)\b", each.text)]
     # The statement starts a line higher if only its message changed.
     start = place if any(each.kind == "-" and each.new == place for each in errors) else place - 1
     return any(each.kind != "-" and each.new == start for each in errors)
